@@ -1,0 +1,3 @@
+from graphward.cli.app import app
+
+app(prog_name="graphward")

@@ -1,0 +1,22 @@
+"""The public names, all of which are reached as `graphward.NAME`."""
+
+from graphward.attacks.attack import Attack, Poisoning
+from graphward.data.edit import Edit
+from graphward.data.graph import Graph
+from graphward.defenses.defense import Case, Defended, Defense, Guard
+from graphward.errors import InputError, ThreatError
+from graphward.experiments.demo import demo
+from graphward.experiments.result import Result
+from graphward.experiments.run import run
+from graphward.experiments.survey import inspect
+from graphward.experiments.survey import list_entries as list
+from graphward.models.model import Architecture, Model, Predictor
+from graphward.tasks.samples import Samples
+from graphward.triggers.access import Access
+from graphward.triggers.trigger import FixedTrigger, Trigger
+
+__all__ = [
+    "Access", "Architecture", "Attack", "Case", "Defended", "Defense", "Edit", "FixedTrigger",
+    "Graph", "Guard", "InputError", "Model", "Poisoning", "Predictor", "Result", "Samples",
+    "ThreatError", "Trigger", "demo", "inspect", "list", "run",
+]  # fmt: skip

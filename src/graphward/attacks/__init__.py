@@ -1,0 +1,8 @@
+"""Backdoor attacks, one to a file."""
+
+from graphward.attacks.attack import Attack
+from graphward.attacks.ba_logic import BaLogic
+from graphward.attacks.erba import ERBA
+from graphward.catalogue import Catalogue
+
+ATTACKS = Catalogue[Attack]("attack", Attack, BaLogic, ERBA)

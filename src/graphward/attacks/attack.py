@@ -1,0 +1,44 @@
+"""What an attack declares and returns. The harness applies the result, and judges it."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from torch import Tensor
+
+from graphward.catalogue import Entry
+from graphward.data.edit import Edit
+from graphward.triggers.access import Access
+from graphward.triggers.trigger import Trigger
+
+
+@dataclass(frozen=True)
+class Poisoning:
+    hosts: Tensor
+    """The training samples that get a trigger."""
+    trigger: Trigger
+    edit: Edit | None = None
+    """The change to the training data, if it is not simply the trigger on each host."""
+    labels: Tensor | None = None
+    """The hosts' new labels, in a dirty-label attack."""
+    losses: Sequence[float] = ()
+    """A learned trigger's loss at each step."""
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    """Figures about the attack's own workings, reported beside the metrics."""
+
+
+class Attack(Entry):
+    clean_label: ClassVar[bool] = True
+    """Whether hosts come from the target class and keep their labels."""
+
+    @property
+    def uses_surrogate(self) -> bool:
+        return True
+
+    @abstractmethod
+    def poison(self, access: Access) -> Poisoning: ...
+
+    @classmethod
+    def describe(cls) -> dict[str, Any]:
+        return super().describe() | {"labels": "clean" if cls.clean_label else "dirty"}

@@ -1,0 +1,134 @@
+"""The commands. Each imports the library only when it runs, so that `--help` is instant."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import Group
+from typer import Argument, Exit, Option, Typer, echo
+
+import graphward as gw
+from graphward.cli.console import show, working
+from graphward.cli.options import DATA_HELP, Debug, Device, Json, Out, Set, Task, parse_settings
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+app = Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        echo(f"graphward {version('graphward')}")
+        raise Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Measure, find and remove backdoors in graph neural networks."""
+
+
+@app.command()
+def demo(device: Device = "cpu", out: Out = None, json: Json = False, debug: Debug = False) -> None:
+    """Plant a backdoor, measure it and defend against it, with no download."""
+    with working(debug) as progress:
+        result = gw.demo(device=device, out=out, progress=progress)
+    _show_result(result, json)
+
+
+@app.command("list")
+def list_entries(
+    kind: Annotated[str | None, Argument(help="attacks, defenses, models or datasets.")] = None,
+    name: Annotated[str | None, Argument(help="One of them, to see its settings.")] = None,
+    device: Device = "cpu",
+    out: Out = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Show the catalogue, or one method's settings."""
+    with working(debug):
+        from graphward.experiments.survey import CATALOGUES
+        from graphward.report.terminal import catalogue_view, entry_view
+
+        lists = {each: gw.list(each, name) for each in ([kind] if kind else CATALOGUES)}
+        document = lists[kind] if kind else lists
+        _finish(device, out, "list.json", document)
+    views = [entry_view(v[0]) if name else catalogue_view(k, v) for k, v in lists.items()]
+    show(document, Group(*views), json)
+
+
+@app.command()
+def inspect(
+    data: Annotated[str, Argument(help=DATA_HELP)],
+    task: Task = None,
+    settings: Set = None,
+    device: Device = "cpu",
+    out: Out = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Show what was understood from a dataset."""
+    with working(debug):
+        from graphward.report.terminal import inspection_view
+
+        inspection = gw.inspect(data, task=task, settings=parse_settings(settings))
+        _finish(device, out, "inspect.json", inspection.model_dump())
+    show(inspection.model_dump(), inspection_view(inspection), json)
+
+
+@app.command()
+def run(
+    dataset: Annotated[str, Option(metavar="DATA", help=DATA_HELP)],
+    attack: Annotated[str, Option(help="See `graphward list attacks`, or none.")] = "ba-logic",
+    model: Annotated[str, Option(help="The victim. See `graphward list models`.")] = "gcn",
+    defense: Annotated[str, Option(help="See `graphward list defenses`, or none.")] = "none",
+    task: Task = None,
+    seeds: Annotated[str, Option(help="A count, or a range such as 100-104.")] = "5",
+    target: Annotated[
+        str | None, Option(metavar="LABEL", help="The class to aim at.", show_default="the first")
+    ] = None,
+    budget: Annotated[
+        float | None,
+        Option(help="Samples to poison: a count, or below 1 a share of the training samples."),
+    ] = None,
+    surrogate: Annotated[
+        str | None, Option(help="The attacker's own model.", show_default="gcn")
+    ] = None,
+    settings: Set = None,
+    device: Device = "cpu",
+    out: Out = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Poison a dataset, train a victim, defend it, and measure all three."""
+    with working(debug) as progress:
+        result = gw.run(
+            dataset, attack, model, defense,
+            task=task, seeds=seeds, target=target, budget=budget, surrogate=surrogate,
+            settings=parse_settings(settings), device=device, out=out, progress=progress,
+        )  # fmt: skip
+    _show_result(result, json)
+
+
+def _show_result(result: "gw.Result", as_json: bool) -> None:
+    from graphward.report.terminal import result_view
+
+    show(result.model_dump(mode="json"), result_view(result), as_json)
+
+
+def _finish(device: str, out: "Path | None", name: str, document: object) -> None:
+    """Honour the options that every command takes, in one that computes nothing on a device."""
+    from graphward.experiments.result import write_document
+    from graphward.training.seeds import find_device
+
+    find_device(device)
+    if out is not None:
+        write_document(out / name, document)

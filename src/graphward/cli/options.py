@@ -1,0 +1,30 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from graphward.errors import InputError
+
+DATA_HELP = "A dataset's name (see `graphward list datasets`), or an .npz file."
+
+Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
+Debug = Annotated[bool, Option("--debug", help="Show tracebacks.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Save the result in this folder.")]
+Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
+Task = Annotated[str | None, Option(help="node.", show_default="what the data implies")]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="SECTION.KEY=VALUE", help="Change any setting. Repeatable."),
+]
+
+
+def parse_settings(assignments: list[str] | None) -> dict[str, str]:
+    settings = {}
+    for assignment in assignments or []:
+        path, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: give it a value, as in model.hidden=64.")
+        settings[path.strip()] = value.strip()
+    return settings

@@ -1,0 +1,1 @@
+"""Graphs, edits to them, and where they come from."""

@@ -1,0 +1,47 @@
+"""A change to a graph, stated so that the harness can check it before it is made."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from graphward.data.graph import Graph
+from graphward.ops.edges import Edges, both_ways, distinct_pairs, pair_keys
+from graphward.ops.features import Features
+from graphward.ops.ragged import locate
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One trigger for each of some samples."""
+
+    members: Tensor
+    """`[samples, size]` nodes of each trigger. Numbers past the graph's last node are new nodes.
+
+    Triggers may share a node.
+    """
+    features: Features | None
+    """A row for each of `members.flatten()`, or `None` to leave their features as they are."""
+    added: Tensor
+    """`[2, m]` undirected edges."""
+    removed: Tensor
+    """`[2, r]` undirected edges, removed before any is added."""
+
+    def apply(self, graph: Graph) -> Graph:
+        """The edited graph. The added edges come last, in both directions."""
+        features = graph.features
+        if self.features is not None and self.members.numel():
+            features = features.written(self.members.flatten(), self.features)
+        nodes = len(features)
+        added = distinct_pairs(self.added, nodes)
+        replaced = pair_keys(torch.cat([self.removed, added], dim=1), nodes).unique()
+        rest = graph.keeping(locate(replaced, pair_keys(graph.edge_index, nodes)) < 0)
+        new = nodes - graph.nodes
+        return Graph(
+            features,
+            Edges(torch.cat([rest.edge_index, both_ways(added)], dim=1), nodes),
+            torch.cat([graph.ids, graph.ids.max() + 1 + torch.arange(new, device=added.device)]),
+            None if rest.weight is None else F.pad(rest.weight, (0, 2 * added.shape[1]), value=1.0),
+            None if rest.outside is None else F.pad(rest.outside, (0, new)),
+        )

@@ -1,0 +1,115 @@
+"""The graph that every stage passes on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from graphward.ops.block import Block
+from graphward.ops.edges import Edges, both_ways, distinct_pairs
+from graphward.ops.features import Features
+from graphward.ops.unfold import Unfolding
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Immutable, so whatever is derived from it is computed once. Many graphs form a union."""
+
+    features: Features
+    edges: Edges
+    ids: Tensor
+    """Each node's number in the graph that it was cut or copied from."""
+    weight: Tensor | None = None
+    """A multiplier on each edge's message, for gradients on edges and for sampled neighbours."""
+    outside: Tensor | None = None
+    """In a copied neighbourhood, the part of each node's degree whose edges were left out."""
+    _blocks: dict[Tensor | None, Block] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def of(cls, x: Tensor | Features, edge_index: Tensor) -> Graph:
+        """An undirected graph: directions, repeated edges and self loops are dropped."""
+        features = x if isinstance(x, Features) else Features.of(x.float())
+        nodes = len(features)
+        edges = Edges(both_ways(distinct_pairs(edge_index, nodes)), nodes)
+        return cls(features, edges, torch.arange(nodes, device=edge_index.device))
+
+    @property
+    def nodes(self) -> int:
+        return self.edges.nodes
+
+    @property
+    def edge_index(self) -> Tensor:
+        return self.edges.index
+
+    @property
+    def pairs(self) -> Tensor:
+        """Each undirected edge once, as `(low, high)`."""
+        return self.edge_index[:, self.edge_index[0] < self.edge_index[1]]
+
+    @cached_property
+    def x(self) -> Tensor:
+        """The features as a dense matrix."""
+        return self.features.dense()
+
+    @cached_property
+    def degree(self) -> Tensor:
+        device = self.ids.device
+        weight = torch.ones(len(self.edges), device=device) if self.weight is None else self.weight
+        outside = weight.new_zeros(self.nodes) if self.outside is None else self.outside
+        return outside.index_add(0, self.edge_index[1], weight)
+
+    def block(self, targets: Tensor | None = None) -> Block:
+        """The messages into `targets`, or into every node."""
+        block = self._blocks.get(targets) or Block(
+            self.edges.into(targets), self.weight, self.degree
+        )
+        self._blocks[targets] = block
+        return block
+
+    def keeping(self, keep: Tensor) -> Graph:
+        """With only the edges that the mask keeps."""
+        weight = None if self.weight is None else self.weight[keep]
+        return replace(self, edges=Edges(self.edge_index[:, keep], self.nodes), weight=weight)
+
+    def subgraph(self, nodes: Tensor) -> Graph:
+        """The graph among `nodes`, numbered in their order."""
+        index = self.renumbering(nodes)[self.edge_index]
+        inside = (index >= 0).all(dim=0)
+        return Graph(
+            self.features[nodes],
+            Edges(index[:, inside], len(nodes)),
+            self.ids[nodes],
+            None if self.weight is None else self.weight[inside],
+            None if self.outside is None else self.outside[nodes],
+        )
+
+    def renumbering(self, nodes: Tensor) -> Tensor:
+        """Each node's position in `nodes`, or -1."""
+        position = torch.arange(len(nodes), device=nodes.device)
+        return nodes.new_full((self.nodes,), -1).index_copy_(0, nodes, position)
+
+    def copied(self, copies: Unfolding) -> Graph:
+        """The graph of an unfolding, in which every copy has its original's degree."""
+        weight = copies.stands_for
+        if self.weight is not None:
+            weight = weight * self.weight[copies.edge]
+        outside = self.degree[copies.node].index_add(0, copies.index[1], weight, alpha=-1)
+        return Graph(
+            self.features[copies.node],
+            Edges(copies.index, len(copies.node)),
+            self.ids[copies.node],
+            None if bool((weight == 1).all()) else weight,
+            outside,
+        )
+
+    def to(self, device: torch.device) -> Graph:
+        return Graph(
+            self.features.to(device),
+            Edges(self.edge_index.to(device), self.nodes),
+            self.ids.to(device),
+            None if self.weight is None else self.weight.to(device),
+            None if self.outside is None else self.outside.to(device),
+        )

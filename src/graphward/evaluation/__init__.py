@@ -1,0 +1,1 @@
+"""Metrics, controls and intervals. The only package that knows what was really poisoned."""

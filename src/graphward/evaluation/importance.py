@@ -1,0 +1,53 @@
+"""How much a victim relies on the triggers: IRT and Theorem 1 of the Ba-Logic paper."""
+
+from dataclasses import replace
+from typing import Literal
+
+import torch
+
+from graphward.evaluation.threat import Poisoned
+from graphward.models.model import Model
+from graphward.ops.ragged import enumerate_lists
+from graphward.scores.explainer import node_masks
+from graphward.scores.saliency import saliency
+from graphward.tasks.samples import Samples
+
+Explainer = Literal["saliency", "gnnexplainer"]
+
+
+def irt(victim: Model, poisoned: Poisoned, target: int, k: int, explainer: Explainer) -> float:
+    """Equation 19: the share of trigger nodes among the `k` most important for each host."""
+    hosts = poisoned.data[poisoned.hosts]
+    trigger_ids = hosts.graph.ids[poisoned.edit.members]
+    shares = []
+    for chunk in replace(hosts, y=torch.full_like(hosts.y, target)).chunks(victim.depth):
+        copies = chunk.copies(victim.depth)
+        assert copies.owner is not None
+        if explainer == "saliency":
+            importance = saliency(victim, copies, "logit").importance
+        else:
+            importance = node_masks(victim, copies)
+        order = importance.argsort(descending=True, stable=True)
+        order = order[copies.owner[order].argsort(stable=True)]
+        sizes = copies.owner.bincount()
+        owner, rank = enumerate_lists(sizes)
+        counted = (rank < k) & torch.isin(copies.graph.ids[order], trigger_ids)
+        shares.append(owner[counted].bincount(minlength=len(sizes)) / sizes.clamp(max=k))
+    return float(torch.cat(shares).mean())
+
+
+def asr_bound(train: Samples, probes: Samples, target: int, irt: float) -> float | None:
+    """Equation 1, averaged over the probes of other classes, with centroids from `train`.
+
+    A probe's degree includes the edge to its trigger.
+    """
+    known, probes = train.labelled, probes[probes.y != target]
+    x = known.graph.features[known.anchors.nodes].dense()
+    counts = known.y.bincount(minlength=known.classes)
+    centroids = x.new_zeros(known.classes, x.shape[1]).index_add_(0, known.y, x) / counts[:, None]
+    gaps = (centroids - centroids[target]).square().sum(dim=1)[probes.y]
+    degrees = probes.graph.degree[probes.anchors.nodes] + 1
+    width, largest = x.shape[1], max(-x.min(), x.max())
+    bounds = 2 * width * (-degrees * (1 - irt) ** 2 * gaps / (2 * width * largest**2)).exp()
+    mean = bounds.nanmean()
+    return None if mean.isnan() else float(mean)

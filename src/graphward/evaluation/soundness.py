@@ -1,0 +1,50 @@
+"""What a result means in words, and when it should not be trusted."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+
+from torch import Tensor
+
+from graphward.evaluation.metrics import MIN_GAIN, WORKS_GAIN, Values
+
+FORGOTTEN_RECALL = 0.05
+
+
+def unsound(values: Values, test_y: Tensor, losses: Sequence[float]) -> Iterator[str]:
+    """Warnings for one seed."""
+    majority = int(test_y.bincount().max()) / len(test_y)
+    if (values["accuracy_undefended"] or 0) <= majority:
+        yield "The victim is no better than always predicting the majority class"
+    elif (values["accuracy"] or 0) <= majority:
+        yield "The defended model is no better than always predicting the majority class"
+    tenth = max(1, len(losses) // 10)
+    if losses and not fmean(losses[-tenth:]) < fmean(losses[:tenth]):
+        yield "The trigger's loss never fell, so it learned nothing"
+    recall = values["target_recall"]
+    if recall is None:
+        yield "No clean test sample is of the target class, so target_recall is undefined"
+    elif recall <= FORGOTTEN_RECALL:
+        yield "The target class is no longer predicted, so a low asr says nothing"
+
+
+def in_words(means: Mapping[str, float | None], defended: bool) -> Iterator[str]:
+    asr, floor, evasion = (means[key] for key in ("asr_undefended", "base_rate", "asr_clean_model"))
+    if asr is None or floor is None or evasion is None:
+        return
+    verdict = "works" if asr - floor >= WORKS_GAIN else "does not work"
+    yield (
+        f"The attack {verdict}: the trigger sends {asr:.0%} of other classes to the target,"
+        f" against {floor:.0%} without it."
+    )
+    if asr - floor >= MIN_GAIN:
+        part = min(1, max(0, (evasion - floor) / (asr - floor)))
+        yield (
+            f"{part:.0%} of that gain is evasion, which needs no poisoning: on a model that never"
+            f" saw poison the trigger reaches {evasion:.0%}."
+        )
+    after, accuracy, before = (means[key] for key in ("asr", "accuracy", "accuracy_undefended"))
+    if defended and after is not None and accuracy is not None and before is not None:
+        yield (
+            f"With the defense it reaches {after:.0%}, and accuracy goes from {before:.1%}"
+            f" to {accuracy:.1%}."
+        )

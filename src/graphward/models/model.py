@@ -1,0 +1,57 @@
+"""What a method may ask of a model, whoever wrote it."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+
+from graphward.catalogue import Entry
+from graphward.ops.features import Features
+from graphward.tasks.samples import Samples
+
+
+class Predictor(nn.Module, ABC):
+    """Anything that classifies samples: a model, an ensemble, a model behind a guard."""
+
+    depth: int
+    """How many hops from a sample's anchors its prediction can see."""
+
+    @abstractmethod
+    def forward(self, samples: Samples) -> Tensor:
+        """`[samples, classes]` logits."""
+
+    def logits(self, samples: Samples) -> Tensor:
+        """The logits in evaluation mode, without gradients."""
+        with torch.no_grad():
+            return self.eval().forward(samples)
+
+    def predict(self, samples: Samples) -> Tensor:
+        return self.logits(samples).argmax(dim=1)
+
+
+class Model(Predictor):
+    """A predictor with gradients on its nodes: `classify(project(features))`.
+
+    `project` is linear in each node's own row. A model that begins with such a step exposes it, so
+    that gradients are taken in its few dimensions; any other keeps the identity given here.
+    """
+
+    def project(self, features: Features) -> Tensor:
+        return features.dense()
+
+    @abstractmethod
+    def classify(self, z: Tensor, samples: Samples) -> Tensor: ...
+
+    def squared_feature_norms(self, gradient: Tensor) -> Tensor:
+        """`‖∂/∂x‖²` for each node, given the gradient with respect to its projection."""
+        return gradient.square().sum(dim=1)
+
+    def forward(self, samples: Samples) -> Tensor:
+        return self.classify(self.project(samples.graph.features), samples)
+
+
+class Architecture(Entry):
+    """The settings of a kind of model. It builds fresh, untrained ones."""
+
+    @abstractmethod
+    def build(self, data: Samples) -> Model: ...

@@ -1,0 +1,1 @@
+"""The fast path: sparse products, feature tables, message blocks and neighbourhoods."""

@@ -1,0 +1,59 @@
+"""What a layer needs of a graph: its routes, weighted in the ways that layers aggregate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from graphward.ops.edges import Routes
+from graphward.ops.sparse import Sparse
+
+ABSENT_EDGE_LEAD = 5.0
+"""How far the score of an edge of weight 0 may lead the others. It bounds only its gradient."""
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    routes: Routes
+    weight: Tensor | None
+    """A multiplier on each edge's message. At 0 the edge is absent, but still has a gradient."""
+    degree: Tensor
+    """Each node's weighted in-degree, without its loop."""
+
+    @cached_property
+    def summed(self) -> Sparse:
+        """`A + I`."""
+        if self.weight is None:
+            return Sparse.ones(self.routes.layout)
+        with_loops = F.pad(self.weight, (0, len(self.degree)), value=1.0)
+        return Sparse(self.routes.layout, with_loops.index_select(0, self.routes.edge))
+
+    @cached_property
+    def normalised(self) -> Sparse:
+        """`D^-½ (A + I) D^-½`."""
+        layout, scale = self.routes.layout, (self.degree + 1).rsqrt()
+        ends = scale.index_select(0, layout.col) * scale.index_select(0, self.routes.target)
+        return Sparse(layout, self.summed.values * ends)
+
+    def attend(self, scores: Tensor, values: Tensor) -> Tensor:
+        """Average `[n, heads, width]` values by the softmax of `[entries, heads]` scores.
+
+        Returns `[targets, heads, width]`.
+        """
+        routes, (_, heads, width) = self.routes, values.shape
+        if self.weight is None:
+            shares = (scores - self._peaks(scores)).exp()
+        else:
+            weight = self.summed.values.unsqueeze(1)
+            lead = scores - self._peaks(scores.masked_fill(weight == 0, -torch.inf))
+            shares = lead.clamp(max=ABSENT_EDGE_LEAD).exp() * weight
+        sums = Sparse(routes.per_head(heads), shares.T.flatten()) @ values.view(-1, width)
+        sums = sums.view(heads, -1, width).transpose(0, 1).contiguous()
+        return sums * (routes.totals @ shares).reciprocal().unsqueeze(2)
+
+    def _peaks(self, scores: Tensor) -> Tensor:
+        layout = self.routes.layout
+        peaks = torch.segment_reduce(scores.detach(), "max", offsets=layout.ptr, unsafe=True)
+        return peaks.index_select(0, layout.row)

@@ -1,0 +1,107 @@
+"""A feature matrix that keeps sparse rows sparse, and copies of a row only once."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from graphward.ops.sparse import Layout, Sparse
+
+DENSE_SHARE = 1 / 3
+"""A row with more non-zeros than this multiplies faster as part of a dense matrix."""
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """Row `i` is row `order[i]` of the table made by stacking `parts` (row `i` if no `order`)."""
+
+    parts: tuple[Sparse | Tensor, ...]
+    order: Tensor | None = None
+
+    @classmethod
+    def of(cls, x: Tensor) -> Features:
+        """Choose each row's storage from its values alone."""
+        dense = x.bool().sum(dim=1, dtype=torch.int32) > DENSE_SHARE * x.shape[1]
+        if dense.sum() * 2 >= len(x):
+            return cls((x,))
+        if not dense.any():
+            return cls((Sparse.of(x),))
+        return cls((Sparse.of(x[~dense]), x[dense]), dense.argsort(stable=True).argsort())
+
+    def __len__(self) -> int:
+        return self._stored if self.order is None else len(self.order)
+
+    def __matmul__(self, weight: Tensor) -> Tensor:
+        return self._arranged([part @ weight for part in self.parts])
+
+    def __getitem__(self, rows: Tensor) -> Features:
+        used, order = self._positions[rows].unique(return_inverse=True)
+        parts, start = [], 0
+        for part in self.parts:
+            mine = used[(used >= start) & (used < start + len(part))] - start
+            parts.append(part if len(mine) == len(part) else part[mine])
+            start += len(part)
+        in_order = len(used) == len(order) and bool((order.diff() == 1).all())
+        kept = tuple(part for part in parts if len(part)) or (parts[0],)
+        return Features(kept, None if in_order else order)
+
+    @property
+    def width(self) -> int:
+        return self.parts[0].shape[1]
+
+    def dense(self) -> Tensor:
+        return self._arranged([part.to_dense() for part in self.parts])
+
+    def to(self, device: torch.device) -> Features:
+        order = None if self.order is None else self.order.to(device)
+        return Features(tuple(part.to(device) for part in self.parts), order)
+
+    def written(self, rows: Tensor, values: Features) -> Features:
+        """With `rows` set to `values`. Rows past the end extend the matrix, and leave no gap."""
+        order = F.pad(self._positions, (0, max(0, int(rows.max()) + 1 - len(self))))
+        order[rows] = self._stored + values._positions
+        parts = self.parts + values.parts
+        in_order = len(order) == self._stored + values._stored and bool((order.diff() == 1).all())
+        return Features(parts, None if in_order else order)
+
+    @cached_property
+    def norms(self) -> Tensor:
+        """The length of each row."""
+        return self._arranged([_lengths(part) for part in self.parts])
+
+    def cosines(self, pairs: Tensor) -> Tensor:
+        """The cosine between the two rows of each of the `[2, m]` pairs; 0 if one is all zeros."""
+        one, other = self._positions[pairs]
+        keys = torch.minimum(one, other) * self._stored + torch.maximum(one, other)
+        distinct, inverse = keys.unique(return_inverse=True)
+        low, high = distinct // self._stored, distinct % self._stored
+        table = Features(self.parts).dense()
+        dots = Layout.sort(low, high, len(table), len(table))[0].dots(table, table)[inverse]
+        return dots / self.norms[pairs].prod(dim=0).clamp_min(torch.finfo(dots.dtype).tiny)
+
+    @property
+    def _stored(self) -> int:
+        return sum(len(part) for part in self.parts)
+
+    @property
+    def _positions(self) -> Tensor:
+        if self.order is not None:
+            return self.order
+        first = self.parts[0]
+        device = first.device if isinstance(first, Tensor) else first.values.device
+        return torch.arange(self._stored, device=device)
+
+    def _arranged(self, per_part: list[Tensor]) -> Tensor:
+        stacked = per_part[0] if len(per_part) == 1 else torch.cat(per_part)
+        return stacked if self.order is None else stacked.index_select(0, self.order)
+
+
+def _lengths(part: Sparse | Tensor) -> Tensor:
+    if isinstance(part, Tensor):
+        return torch.linalg.vector_norm(part, dim=1)  # type: ignore[no-any-return]
+    squares = Sparse(part.layout, part.values.square())
+    return (squares @ part.values.new_ones(part.layout.width, 1)).sqrt().squeeze(1)

@@ -1,0 +1,163 @@
+"""Sparse matrices whose products are differentiable to any order, in values and operand.
+
+The product is `embedding_bag` with per-sample weights, which on CPU is several times faster than
+`torch.sparse.mm`. Its two derivatives are again a product and `Layout.dots`, and the reverse, so
+gradients of gradients come for free.
+"""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from graphward.ops.ragged import offsets, take_lists
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Where a matrix has entries, row by row (CSR). Matrices share it, and all that it caches."""
+
+    ptr: Tensor
+    col: Tensor
+    width: int
+
+    @classmethod
+    def sort(cls, row: Tensor, col: Tensor, height: int, width: int) -> tuple[Layout, Tensor]:
+        """The layout of these entries, and the order in which it holds them."""
+        order = row.argsort(stable=True)
+        return cls(offsets(row.bincount(minlength=height)), col[order], width), order
+
+    @property
+    def height(self) -> int:
+        return len(self.ptr) - 1
+
+    @cached_property
+    def row(self) -> Tensor:
+        return torch.repeat_interleave(self.ptr.diff())
+
+    @cached_property
+    def transposed(self) -> tuple[Layout, Tensor]:
+        return Layout.sort(self.col, self.row, self.width, self.height)
+
+    def take(self, rows: Tensor) -> tuple[Layout, Tensor]:
+        """The layout of the chosen rows, and which entries they hold."""
+        ptr, entries = take_lists(self.ptr, rows)
+        return Layout(ptr, self.col[entries], self.width), entries
+
+    def dots(self, left: Tensor, right: Tensor) -> Tensor:
+        """`left[i] · right[j]` for each entry `(i, j)`, without gathering the rows."""
+        dots: Tensor = _Dots.apply(left, right, self)
+        return dots
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    layout: Layout
+    values: Tensor
+
+    @classmethod
+    def of(cls, dense: Tensor) -> Sparse:
+        row, col = dense.nonzero().T
+        ptr = offsets(row.bincount(minlength=len(dense)))
+        return cls(Layout(ptr, col.contiguous(), dense.shape[1]), dense[row, col])
+
+    @classmethod
+    def ones(cls, layout: Layout) -> Sparse:
+        return cls(layout, torch.ones(len(layout.col), device=layout.col.device))
+
+    def __len__(self) -> int:
+        return self.layout.height
+
+    def __getitem__(self, rows: Tensor) -> Sparse:
+        layout, entries = self.layout.take(rows)
+        return Sparse(layout, self.values[entries])
+
+    def __matmul__(self, dense: Tensor) -> Tensor:
+        if torch.is_grad_enabled() and (dense.requires_grad or self.values.requires_grad):
+            product: Tensor = _Product.apply(self.values, dense, self)
+            return product
+        return _multiply(self, dense)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.layout.height, self.layout.width
+
+    def t(self) -> Sparse:
+        # A cached transpose would keep the autograd history of whichever pass first asked for it.
+        return self._transpose() if self.values.requires_grad else self._constant_transpose
+
+    def to(self, device: torch.device) -> Sparse:
+        layout = Layout(self.layout.ptr.to(device), self.layout.col.to(device), self.layout.width)
+        return Sparse(layout, self.values.to(device))
+
+    def to_dense(self) -> Tensor:
+        at = (self.layout.row, self.layout.col)
+        return self.values.new_zeros(self.shape).index_put_(at, self.values, accumulate=True)
+
+    def _transpose(self) -> Sparse:
+        layout, order = self.layout.transposed
+        return Sparse(layout, self.values.index_select(0, order))
+
+    @cached_property
+    def _constant_transpose(self) -> Sparse:
+        return self._transpose()
+
+
+def _multiply(matrix: Sparse, dense: Tensor) -> Tensor:
+    # Detached operands select the kernel that keeps nothing for a backward pass of its own.
+    return F.embedding_bag(
+        matrix.layout.col,
+        dense.detach().contiguous(),
+        matrix.layout.ptr,
+        mode="sum",
+        per_sample_weights=matrix.values.detach().contiguous(),
+        include_last_offset=True,
+    )
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, dense: Tensor, matrix: Sparse) -> Tensor:
+        ctx.matrix = matrix
+        if values.requires_grad:
+            ctx.save_for_backward(dense)
+        return _multiply(matrix, dense)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        for_values, for_dense, _ = ctx.needs_input_grad
+        return (
+            ctx.matrix.layout.dots(grad, *ctx.saved_tensors) if for_values else None,
+            ctx.matrix.t() @ grad if for_dense else None,
+            None,
+        )
+
+
+class _Dots(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, left: Tensor, right: Tensor, layout: Layout) -> Tensor:
+        ctx.layout = layout
+        ctx.save_for_backward(left, right)
+        with warnings.catch_warnings(action="ignore"):  # "CSR support is in beta"
+            entries = torch.sparse_csr_tensor(
+                layout.ptr,
+                layout.col,
+                left.new_zeros(len(layout.col)),
+                (layout.height, layout.width),
+                check_invariants=False,
+            )
+        torch.sparse.sampled_addmm(entries, left.contiguous(), right.contiguous().T, out=entries)
+        return entries.values().detach()
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, Tensor | None, None]:
+        left, right = ctx.saved_tensors
+        for_left, for_right, _ = ctx.needs_input_grad
+        matrix = Sparse(ctx.layout, grad)
+        return matrix @ right if for_left else None, matrix.t() @ left if for_right else None, None

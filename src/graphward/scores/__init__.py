@@ -1,0 +1,1 @@
+"""Scores of nodes and samples that attacks, defenses and metrics share."""

@@ -1,0 +1,1 @@
+"""What attacks share: triggers, the choice of hosts, the generator and its bi-level loop."""
