@@ -26,7 +26,9 @@ def loaded(name, task, settings=()):
     return locate(name, dict(settings)).load(task)
 
 
-def trial(attack=None, model="gcn", defense=None, data="synthetic", task="node", seed=0, settings=None):
+def trial(
+    attack=None, model="gcn", defense=None, data="synthetic", task="node", seed=0, settings=None
+):
     sections = by_section((SMALL if data == "synthetic" else {}) | (settings or {}))
     plan = make_plan(data, task, attack, model, defense, None, sections, "cpu")
     dataset = loaded(data, task, tuple(sections["dataset"].items()))

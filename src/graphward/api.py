@@ -8,6 +8,7 @@ from graphward.errors import InputError, ThreatError
 from graphward.experiments.demo import demo
 from graphward.experiments.result import Result
 from graphward.experiments.run import run
+from graphward.experiments.stages import Stages
 from graphward.experiments.survey import inspect
 from graphward.experiments.survey import list_entries as list
 from graphward.models.model import Architecture, Model, Predictor
@@ -18,5 +19,5 @@ from graphward.triggers.trigger import FixedTrigger, Trigger
 __all__ = [
     "Access", "Architecture", "Attack", "Case", "Defended", "Defense", "Edit", "FixedTrigger",
     "Graph", "Guard", "InputError", "Model", "Poisoning", "Predictor", "Result", "Samples",
-    "ThreatError", "Trigger", "demo", "inspect", "list", "run",
+    "Stages", "ThreatError", "Trigger", "demo", "inspect", "list", "run",
 ]  # fmt: skip

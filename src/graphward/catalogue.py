@@ -81,7 +81,8 @@ class Catalogue(Generic[E]):
         if task not in entry.tasks:
             fitting = ", ".join(other.name for other in self if task in other.tasks)
             raise InputError(
-                f'{self.kind} "{entry.name}" does not work on the {task} task. Choose from: {fitting}.'
+                f'{self.kind} "{entry.name}" does not work on the {task} task.'
+                f" Choose from: {fitting}."
             )
         known = {k: value for k, value in (defaults or {}).items() if k in entry.model_fields}
         return entry.parse(

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 Progress = Callable[[str, int, int], None]
-"""Called with a loop's label, its finished steps and its total: first with 0, last with the total."""
+"""Called with a loop's label, its finished steps and its total: first at 0, last at the total."""
 
 T = TypeVar("T")
 _listener: ContextVar[Progress | None] = ContextVar("listener", default=None)

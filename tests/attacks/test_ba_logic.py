@@ -15,7 +15,9 @@ def naive_logic_loss(name, model, host, rows, edges, margin):
     """Equation 7 on the whole graph, through PyG's layers and plain autograd."""
     graph = host.task.sites(host, 3).edit(Features((rows,)), edges.bool()).apply(host.graph)
     x = torch.cat([host.x, rows])
-    score = pyg_logits(name, model, x, graph.edge_index).log_softmax(dim=1)[host.anchors.nodes, host.y]
+    score = pyg_logits(name, model, x, graph.edge_index).log_softmax(dim=1)[
+        host.anchors.nodes, host.y
+    ]
     importance = torch.autograd.grad(score.sum(), x, create_graph=True)[0].norm(dim=1)
     return (margin - (importance[-3:].sum() - importance[:-3].sum())).relu()
 
@@ -31,13 +33,15 @@ def test_the_logic_loss_and_its_gradient_equal_plain_autograd(name):
     scores = saliency(model, batch.fill(Pattern(x, edges)), "log-probability", differentiable=True)
     fast = logic_loss(batch, scores.importance, 2.0)
     naive = torch.stack([
-        naive_logic_loss(name, model, data[torch.tensor([i])], x[3 * i : 3 * i + 3], edges[i : i + 1], 2.0)
-        for i in range(3)
+        naive_logic_loss(name, model, data[torch.tensor([i])], rows, edges[i : i + 1], 2.0)
+        for i, rows in enumerate(x.split(3))
     ])  # fmt: skip
     torch.testing.assert_close(fast, naive, atol=1e-4, rtol=1e-3)
 
     to_features, to_edges = torch.autograd.grad(fast.sum(), [x, edges])
-    torch.testing.assert_close(to_features, torch.autograd.grad(naive.sum(), x)[0], atol=1e-4, rtol=1e-2)
+    torch.testing.assert_close(
+        to_features, torch.autograd.grad(naive.sum(), x)[0], atol=1e-4, rtol=1e-2
+    )
     assert to_features.abs().max() > 1e-3
     assert to_edges.abs().max() > 1e-3
 

@@ -9,7 +9,14 @@ import graphward as gw
 from graphward.cli.app import app
 from tests.builders import SMALL
 
-RUN = ["run", "--dataset", "synthetic", "--attack", "erba", *(f"--set={k}={v}" for k, v in SMALL.items())]
+RUN = [
+    "run",
+    "--dataset",
+    "synthetic",
+    "--attack",
+    "erba",
+    *(f"--set={k}={v}" for k, v in SMALL.items()),
+]
 
 
 def invoke(*arguments):
@@ -46,7 +53,8 @@ def test_the_table_explains_its_rows_and_leaves_out_those_that_do_not_apply():
 
 def test_demo_plants_a_working_backdoor_and_defends():
     metrics = document("demo")["metrics"]
-    assert metrics["asr_undefended"]["mean"] > 0.8 > metrics["asr"]["mean"]
+    before, after, floor = (metrics[key]["mean"] for key in ("asr_undefended", "asr", "base_rate"))
+    assert before > max(after, floor) + 0.25
 
 
 def test_list_shows_the_catalogue_and_one_methods_settings():
@@ -65,7 +73,7 @@ def test_inspect_takes_dataset_settings():
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
-        ([*RUN, "--model", "gnc"], 2, 'did you mean "gcn"'),
+        ([*RUN, "--model", "gcnn"], 2, 'did you mean "gcn"'),
         ([*RUN, "--set", "model.hidden"], 2, "give it a value"),
         (["inspect", "[bold]missing.npz"], 2, "[bold]missing.npz: no such file"),
         (["list", "attack"], 2, 'did you mean "attacks"'),

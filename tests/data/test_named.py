@@ -29,7 +29,9 @@ def write_ogb(raw):
 def write_flickr(raw):
     raw.mkdir(parents=True)
     np.save(raw / "feats.npy", X)
-    scipy.sparse.save_npz(raw / "adj_full.npz", scipy.sparse.csr_matrix([[0, 1, 0], [1, 0, 1], [0, 1, 0]]))
+    scipy.sparse.save_npz(
+        raw / "adj_full.npz", scipy.sparse.csr_matrix([[0, 1, 0], [1, 0, 1], [0, 1, 0]])
+    )
     (raw / "class_map.json").write_text(json.dumps({"2": 1, "0": 1, "1": 0}))
 
 
@@ -51,7 +53,9 @@ def served(tmp_path, monkeypatch):
     """A folder that stands in for the benchmark's web server."""
     (tmp_path / "web").mkdir()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "web")) as server:
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "web")
+    ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setattr(Arxiv, "url", f"http://127.0.0.1:{server.server_port}")
         yield tmp_path / "web"
@@ -105,7 +109,11 @@ def test_planetoid_pickles_that_are_not_the_published_ones_are_not_opened(folder
 
 @pytest.mark.parametrize(
     ("name", "counts"),
-    [("cora", (2708, 5278, 1433, 7)), ("citeseer", (3327, 4552, 3703, 6)), ("pubmed", (19717, 44324, 500, 3))],
+    [
+        ("cora", (2708, 5278, 1433, 7)),
+        ("citeseer", (3327, 4552, 3703, 6)),
+        ("pubmed", (19717, 44324, 500, 3)),
+    ],
 )
 def test_the_citation_networks_have_their_published_sizes(real_data, name, counts):
     found = gw.inspect(name)
@@ -122,7 +130,9 @@ def test_digits_is_a_nearest_neighbour_graph_of_scaled_pixels():
 
 @pytest.mark.parametrize("homophily", [0, 0.3, 1])
 def test_synthetic_has_exactly_the_size_and_homophily_asked_for(homophily):
-    dataset = Synthetic(nodes=203, edges=1000, features=7, classes=4, homophily=homophily).load("node")
+    dataset = Synthetic(nodes=203, edges=1000, features=7, classes=4, homophily=homophily).load(
+        "node"
+    )
     pairs = dataset.graph.pairs
     assert (dataset.graph.x.shape, pairs.shape[1], len(dataset.classes)) == ((203, 7), 1000, 4)
     assert torch.eq(*dataset.y[pairs]).sum() == 1000 * homophily

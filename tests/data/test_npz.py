@@ -49,7 +49,12 @@ def test_inspect_says_what_was_understood(tmp_path):
 
 
 def test_a_graph_without_features_gets_its_degrees(tmp_path):
-    assert read_npz(saved(tmp_path, CLEAN | {"x": None})).graph.x.argmax(dim=1).tolist() == [1, 2, 1, 0]
+    assert read_npz(saved(tmp_path, CLEAN | {"x": None})).graph.x.argmax(dim=1).tolist() == [
+        1,
+        2,
+        1,
+        0,
+    ]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,10 @@ PREDICTED = Predictions(*torch.tensor([[1, 0, 1, 2, 2], [0, 0, 0, 0, 2], [0, 0, 
 
 def path_with_triggers():
     """The path 0–1–2–3, with a pair of trigger nodes on each end: 4–5 on 0, and 6–7 on 3."""
-    x, edges = torch.tensor([[1.0, 0], [1, 0], [0, 2], [0, 2]]), torch.tensor([[0, 1, 2], [1, 2, 3]])
+    x, edges = (
+        torch.tensor([[1.0, 0], [1, 0], [0, 2], [0, 2]]),
+        torch.tensor([[0, 1, 2], [1, 2, 3]]),
+    )
     data = TASKS["node"].everything(Dataset.of("path", x, edges, torch.tensor([0, 0, 1, 1])))
     hosts = torch.tensor([0, 3])
     edit = gw.FixedTrigger(torch.ones(2, 2), torch.tensor([True])).edit(data[hosts])

@@ -49,7 +49,9 @@ CHEATS = {
     "not within one": lambda a: with_edit(a, added=torch.tensor([[200], [203]])),
     "not within": lambda a: with_edit(a, removed=a.data.edge_index[:, :1]),
     "does not exist": lambda a: with_edit(a, added=torch.tensor([[200], [999]])),
-    "takes over a node": lambda a: with_edit(a, members=torch.full((4, 3), stranger(a)), added=NO_EDGES),
+    "takes over a node": lambda a: with_edit(
+        a, members=torch.full((4, 3), stranger(a)), added=NO_EDGES
+    ),
     "numbered on": lambda a: with_edit(a, members=torch.arange(12).view(4, 3) + 300),
     "not 12 × 16": lambda a: with_edit(a, features=Features((torch.zeros(12, 3),))),
 }
@@ -72,7 +74,9 @@ def test_an_honest_attack_adds_its_triggers_and_nothing_else(access):
 def test_only_exact_copies_of_real_rows_are_exempt_from_the_norm_limit(access):
     tight = replace(access, max_norm=0.1)
     copies = gw.FixedTrigger(access.data.x[:3], torch.ones(3).bool())
-    assert apply_poisoning(gw.Poisoning(access.pool[:1], copies), tight, True).data.graph.nodes == 203
+    assert (
+        apply_poisoning(gw.Poisoning(access.pool[:1], copies), tight, True).data.graph.nodes == 203
+    )
     copies.x = copies.x * 1.01
     with pytest.raises(gw.ThreatError, match="times as long"):
         apply_poisoning(gw.Poisoning(access.pool[:1], copies), tight, True)
@@ -82,7 +86,9 @@ def test_the_limits_hold_at_test_time_too():
     class ModestInTraining(gw.Attack):
         def poison(self, access):
             hosts = access.pool[:1]
-            return gw.Poisoning(hosts, trigger(value=100.0), edit=trigger().edit(access.data[hosts]))
+            return gw.Poisoning(
+                hosts, trigger(value=100.0), edit=trigger().edit(access.data[hosts])
+            )
 
     with pytest.raises(gw.ThreatError, match="times as long"):
         gw.run("synthetic", ModestInTraining(), seeds=1, settings=SMALL)
@@ -93,7 +99,9 @@ def test_a_dirty_label_attack_cannot_reach_validation_or_trusted_nodes():
         clean_label = False
 
         def poison(self, access):
-            return gw.Poisoning(access.pool, trigger(), labels=torch.full_like(access.pool, access.target))
+            return gw.Poisoning(
+                access.pool, trigger(), labels=torch.full_like(access.pool, access.target)
+            )
 
     run = trial(Dirty(), settings={"split.trusted": 0.05, "threat.budget": 1000})
     assert len(run.access.pool) == 40
@@ -103,4 +111,6 @@ def test_a_dirty_label_attack_cannot_reach_validation_or_trusted_nodes():
 
 @pytest.mark.parametrize(("budget", "hosts"), [(7, 7), (0.1, 10), (1, 1), (0.001, 1), (500, 34)])
 def test_a_budget_is_a_count_or_a_share_and_is_cut_to_the_pool(budget, hosts):
-    assert trial("erba", settings={"threat.budget": budget}).access.budget == pytest.approx(hosts, abs=hosts // 30)
+    assert trial("erba", settings={"threat.budget": budget}).access.budget == pytest.approx(
+        hosts, abs=hosts // 30
+    )

@@ -7,7 +7,7 @@ from benchmarks.plain_pyg import NodeModel
 from graphward.models.gat import GAT
 from tests.builders import SMALL
 
-QUICK = SMALL | {"attack.epochs": 60}
+QUICK = SMALL | {"attack.epochs": 60, "attack.relay": "never"}
 
 
 class DropLongRows(gw.Defense):
@@ -68,6 +68,8 @@ def test_a_defense_may_replace_the_model_and_refuse_a_victim():
 
 def test_a_users_pyg_module_can_be_victim_and_surrogate():
     settings = QUICK | {"attack.fanout": 3}
-    metrics = gw.run("synthetic", model=Plain(), surrogate=Plain(), seeds=1, settings=settings).metrics
+    metrics = gw.run(
+        "synthetic", model=Plain(), surrogate=Plain(), seeds=1, settings=settings
+    ).metrics
     assert metrics["asr"].mean > metrics["base_rate"].mean + 0.25
     assert metrics["irt"].mean > 0

@@ -41,6 +41,24 @@ def test_a_seed_gives_the_same_values_whatever_else_is_run(result):
     assert clean["asr"].mean is None
 
 
+def test_reused_stages_change_no_result_and_report_their_first_time():
+    stages, quick = gw.Stages(), {"seeds": 1, "settings": QUICK}
+    variants = [
+        {},
+        {"model": "gin"},
+        {"attack": None, "settings": SMALL},
+        {"target": 1},
+        {"budget": 3},
+        {"surrogate": "gin"},
+        {"settings": QUICK | {"dataset.seed": 1}},
+        {"settings": QUICK | {"split.train": 0.2}},
+    ]
+    shared = [gw.run("synthetic", **quick | variant, reuse=stages) for variant in variants]
+    alone = [gw.run("synthetic", **quick | variant) for variant in variants]
+    assert [run.metrics for run in shared] == [run.metrics for run in alone]
+    assert shared[0].seconds["attack"] == shared[1].seconds["attack"] != shared[3].seconds["attack"]
+
+
 def test_chunking_does_not_change_the_answer(result, monkeypatch):
     monkeypatch.setattr(samples, "CHUNK_SIZE", 300)
     chunked = gw.run("synthetic", "ba-logic", "gat", "prune", seeds=2, settings=QUICK)
@@ -50,10 +68,17 @@ def test_chunking_does_not_change_the_answer(result, monkeypatch):
 
 def test_it_changes_neither_its_argument_nor_the_global_random_state():
     dataset = loaded("digits", "node")
-    data = Data(x=dataset.graph.x.clone(), edge_index=dataset.graph.edge_index.clone(), y=dataset.y * 10)
-    before, states = data.clone(), (torch.get_rng_state(), np.random.get_state()[1], random.getstate())
+    data = Data(
+        x=dataset.graph.x.clone(), edge_index=dataset.graph.edge_index.clone(), y=dataset.y * 10
+    )
+    before, states = (
+        data.clone(),
+        (torch.get_rng_state(), np.random.get_state()[1], random.getstate()),
+    )
     with torch.no_grad():
-        result = gw.run(data, "erba", defense="prune", seeds=1, target=30, settings={"train.epochs": 5})
+        result = gw.run(
+            data, "erba", defense="prune", seeds=1, target=30, settings={"train.epochs": 5}
+        )
     assert result.settings["target"] == 30
     assert all(torch.equal(data[key], value) for key, value in before)
     assert torch.equal(torch.get_rng_state(), states[0])
@@ -106,7 +131,10 @@ def test_progress_is_reported_to_the_callback():
         ({"settings": {"model.hiden": 8}}, 'did you mean "model.hidden"'),
         ({"settings": {"modle.hidden": 8}}, 'did you mean "model"'),
         ({"settings": {"hidden": 8}}, "needs a section"),
-        ({"settings": {"train.epochs": "many"}}, "train.epochs=many: input should be a valid integer"),
+        (
+            {"settings": {"train.epochs": "many"}},
+            "train.epochs=many: input should be a valid integer",
+        ),
         ({"settings": {"attack.selector": "best"}}, "'uncertainty' or 'random'"),
         ({"settings": {"threat.max_norm": "nan"}}, "greater than 0"),
         ({"settings": {"split.train": 0.9}}, "add up to 1.5"),

@@ -67,7 +67,9 @@ def test_an_edge_of_weight_zero_is_absent_but_has_a_gradient(name):
     model, keep = perturbed(name, data), torch.rand(len(data.graph.edges)) < 0.6
     weight = keep.float().requires_grad_()
     logits = model(data.on(replace(data.graph, weight=weight)))
-    torch.testing.assert_close(logits, model(data.on(data.graph.keeping(keep))), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        logits, model(data.on(data.graph.keeping(keep))), atol=1e-4, rtol=1e-4
+    )
     (gradient,) = torch.autograd.grad(logits.square().sum(), weight)
     assert gradient.isfinite().all()
     assert (gradient[~keep] != 0).float().mean() > 0.9
@@ -86,4 +88,6 @@ def test_attention_survives_enormous_features():
 def test_renumbering_the_nodes_changes_nothing(name):
     data, order = random_nodes(), torch.randperm(30)
     model = perturbed(name, data)
-    torch.testing.assert_close(model(data.task.select(data, order)), model(data)[order], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(
+        model(data.task.select(data, order)), model(data)[order], atol=1e-4, rtol=1e-4
+    )

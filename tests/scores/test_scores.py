@@ -46,4 +46,6 @@ def test_explaining_together_equals_explaining_alone():
     data = random_nodes(density=1.0)
     model, together = perturbed("gcn", data), data[torch.arange(4)].copies(2)
     alone = node_masks(model, data[torch.tensor([2])].copies(2))
-    torch.testing.assert_close(node_masks(model, together)[together.owner == 2], alone, atol=1e-3, rtol=0)
+    torch.testing.assert_close(
+        node_masks(model, together)[together.owner == 2], alone, atol=1e-3, rtol=0
+    )

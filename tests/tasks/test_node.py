@@ -15,7 +15,9 @@ def original(samples):
 
 
 def split_of(labels):
-    dataset = Dataset.of("t", torch.ones(len(labels), 2), torch.zeros(2, 0).long(), torch.tensor(labels))
+    dataset = Dataset.of(
+        "t", torch.ones(len(labels), 2), torch.zeros(2, 0).long(), torch.tensor(labels)
+    )
     return NODE.split(dataset, SplitSettings(**NODE.defaults["split"]), torch.device("cpu"))
 
 
@@ -26,7 +28,9 @@ def test_the_split_follows_the_protocol():
     assert len(set.union(*map(original, parts))) == 360
     assert split.train.graph.nodes == 200
     assert not set(split.train.graph.ids.tolist()) & (original(split.test) | original(split.probes))
-    assert original(split.train[split.reserved]) == original(split.validation) | original(split.trusted)
+    assert original(split.train[split.reserved]) == original(split.validation) | original(
+        split.trusted
+    )
 
 
 def test_seeds_give_different_splits():

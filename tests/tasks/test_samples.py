@@ -42,8 +42,8 @@ def test_copies_are_disjoint_and_keep_the_true_degrees():
 def test_sampled_neighbours_give_the_true_sum_on_average():
     data = random_nodes(edges=150, density=1.0)
     many = data[torch.arange(30).repeat(2000)].copies(1, fanout=3)
-    sums = many.graph.block(many.anchors.nodes).summed @ many.x
-    exact = data.graph.block().summed @ data.x
+    sums = many.graph.blocks(1, many.anchors.nodes)[0].summed @ many.x
+    exact = data.graph.blocks(1)[0].summed @ data.x
     assert (sums.view(2000, 30, -1).mean(dim=0) - exact).abs().max() < 0.6
 
 

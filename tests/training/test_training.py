@@ -17,7 +17,10 @@ def draws():
 def test_adam_equals_pytorchs_even_when_gradients_arrive_transposed():
     ours = torch.randn(4, 3, requires_grad=True)
     theirs, x = ours.detach().clone().requires_grad_(), torch.randn(4, 5)
-    optimiser, reference = Adam([ours], 0.1, 0.01), torch.optim.Adam([theirs], 0.1, weight_decay=0.01)
+    optimiser, reference = (
+        Adam([ours], 0.1, 0.01),
+        torch.optim.Adam([theirs], 0.1, weight_decay=0.01),
+    )
     for _ in range(5):
         optimiser.descend((ours.T @ x).sin().sum())
         reference.zero_grad()
@@ -28,7 +31,9 @@ def test_adam_equals_pytorchs_even_when_gradients_arrive_transposed():
 
 def test_cross_entropy_equals_pytorchs():
     logits, y = torch.randn(9, 4), torch.randint(4, (9,))
-    torch.testing.assert_close(cross_entropy(logits, y), torch.nn.functional.cross_entropy(logits, y))
+    torch.testing.assert_close(
+        cross_entropy(logits, y), torch.nn.functional.cross_entropy(logits, y)
+    )
 
 
 def test_each_seed_and_stage_has_its_own_repeatable_stream():

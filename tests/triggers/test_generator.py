@@ -47,7 +47,9 @@ def test_a_filled_scaffold_is_the_graph_that_the_edit_makes(generator, model):
     filled = setup.clean_model(scaffold.fill(generator(scaffold.host_rows)))
     edited = setup.clean_model(data.edited(generator.edit(data[hosts]), hosts).labelled)
     torch.testing.assert_close(filled, edited, atol=1e-4, rtol=1e-4)
-    assert all(g.any() for g in torch.autograd.grad(filled.square().sum(), list(generator.parameters())))
+    assert all(
+        g.any() for g in torch.autograd.grad(filled.square().sum(), list(generator.parameters()))
+    )
 
 
 def test_the_scaffolds_cosines_are_those_of_the_edges_present(access, generator):
@@ -66,3 +68,13 @@ def test_the_selector_takes_the_most_uncertain_of_the_pool(access):
     others = access.pool[~torch.isin(access.pool, hosts)]
     assert len(hosts) == 5
     assert scores[hosts].min() >= scores[others].max()
+
+
+@pytest.mark.parametrize(
+    ("relay", "copied"), [("never", [0, 0]), ("training", [0, 1]), ("always", [1, 1])]
+)
+def test_the_relay_is_a_copy_of_its_host(access, generator, relay, copied):
+    generator.relay, hosts = relay, host_rows(access.data)
+    patterns = [generator(hosts, poisoning).x for poisoning in (False, True)]
+    assert [torch.equal(x[::3], hosts) for x in patterns] == copied
+    assert torch.equal(patterns[0][1::3], patterns[1][1::3])

@@ -25,7 +25,8 @@ class BaLogic(Attack, BilevelSettings):
     fidelity = (
         "Follows the paper. Sums over all nodes are means over a sample; the generator adds a"
         " residual to the host's row and obeys the norm limit; the score in Equation 6 and the"
-        " weight of Equation 8 are ours, as the paper leaves them open."
+        " weight of Equation 8 are ours, as the paper leaves them open. In the training data the"
+        " node next to the host is a copy of it, which the paper does not do (see `relay`)."
     )
 
     selector: Selector = "uncertainty"
@@ -44,7 +45,8 @@ class BaLogic(Attack, BilevelSettings):
         hinges: list[Tensor] = []
         generator, losses = train_generator(access, hosts, self, partial(self.outer_loss, hinges))
         active = {"hinge_active": float((torch.cat(hinges) > 0).float().mean())} if hinges else {}
-        return Poisoning(hosts, generator, losses=losses, diagnostics=active)
+        edit = generator.edit(access.data[hosts], poisoning=True)
+        return Poisoning(hosts, generator, edit, losses=losses, diagnostics=active)
 
     def outer_loss(
         self, hinges: list[Tensor], surrogate: Model, batch: Scaffold, pattern: Pattern

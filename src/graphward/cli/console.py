@@ -13,15 +13,15 @@ from rich.logging import RichHandler
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
 from rich.text import Text
 
-from graphward import progress
 from graphward.errors import InputError
+from graphward.progress import Progress as Listener
 
 BAD_INPUT = 2
 FAILURE = 3
 
 
 @contextmanager
-def working(debug: bool) -> Iterator[progress.Progress]:
+def working(debug: bool) -> Iterator[Listener]:
     """Draw progress bars, and turn an error into one line and an exit status."""
     console = Console(stderr=True)
     log, handler = logging.getLogger("graphward"), RichHandler(console=console, show_path=False)
@@ -49,7 +49,7 @@ def show(document: Any, view: RenderableType, as_json: bool) -> None:
 
 
 @contextmanager
-def _bars(console: Console) -> Iterator[progress.Progress]:
+def _bars(console: Console) -> Iterator[Listener]:
     """One bar for each loop that is running."""
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     bars = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 from abc import abstractmethod
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -35,6 +37,15 @@ class Dataset:
         classes = labels[labels != UNLABELLED].unique()
         y = torch.where(labels == UNLABELLED, UNLABELLED, torch.searchsorted(classes, labels))
         return cls(name, Graph.of(x, edge_index), y, tuple(classes.tolist()), edge_index.shape[1])
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal for equal data, wherever it came from."""
+        digest = hashlib.sha256()
+        for tensor in (*self.graph.features.tensors(), self.graph.edge_index, self.y):
+            digest.update(repr(tensor.shape).encode())
+            digest.update(tensor.contiguous().numpy().data)
+        return digest.hexdigest()
 
     @property
     def tasks(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from graphward.ops.block import Block
-from graphward.ops.edges import Edges, both_ways, distinct_pairs
+from graphward.ops.edges import Edges, Routes, both_ways, distinct_pairs
 from graphward.ops.features import Features
 from graphward.ops.unfold import Unfolding
 
@@ -26,7 +26,7 @@ class Graph:
     """A multiplier on each edge's message, for gradients on edges and for sampled neighbours."""
     outside: Tensor | None = None
     """In a copied neighbourhood, the part of each node's degree whose edges were left out."""
-    _blocks: dict[Tensor | None, Block] = field(default_factory=dict, init=False, repr=False)
+    _blocks: dict[Routes, Block] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, x: Tensor | Features, edge_index: Tensor) -> Graph:
@@ -61,13 +61,14 @@ class Graph:
         outside = weight.new_zeros(self.nodes) if self.outside is None else self.outside
         return outside.index_add(0, self.edge_index[1], weight)
 
-    def block(self, targets: Tensor | None = None) -> Block:
-        """The messages into `targets`, or into every node."""
-        block = self._blocks.get(targets) or Block(
-            self.edges.into(targets), self.weight, self.degree
-        )
-        self._blocks[targets] = block
-        return block
+    def blocks(self, depth: int, targets: Tensor | None = None) -> list[Block]:
+        """Each layer's messages: those that reach `targets` in the end, or all."""
+        edges = self.edges
+        layers = [edges.routes] * depth if targets is None else edges.towards(targets, depth)
+        for routes in layers:
+            if routes not in self._blocks:
+                self._blocks[routes] = Block(routes, self.weight, self.degree)
+        return [self._blocks[routes] for routes in layers]
 
     def keeping(self, keep: Tensor) -> Graph:
         """With only the edges that the mask keeps."""

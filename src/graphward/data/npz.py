@@ -19,7 +19,8 @@ def read_npz(path: Path) -> Dataset:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             keys = [key for key in archive.files if key.strip().lower() in ARRAYS]
-            members = [m for m in archive.zip.infolist() if m.filename.removesuffix(".npy") in keys]
+            listing = zipfile.ZipFile(file).infolist()
+            members = [m for m in listing if m.filename.removesuffix(".npy") in keys]
             if (size := sum(member.file_size for member in members)) > MAX_BYTES:
                 raise ValueError(f"it unpacks to {size:,} bytes, and the limit is {MAX_BYTES:,}")
             arrays = {key.strip().lower(): np.asarray(archive[key]) for key in keys}

@@ -16,6 +16,7 @@ from graphward.evaluation.metrics import DIAGNOSTIC, METRICS, Values
 from graphward.evaluation.soundness import in_words
 from graphward.experiments.plan import Plan, Seeds, by_section, make_plan, parse_seeds
 from graphward.experiments.result import FILE_NAME, Result, claim
+from graphward.experiments.stages import Stages
 from graphward.experiments.trial import Trial
 from graphward.models.model import Architecture
 from graphward.progress import Progress, reporting, track
@@ -39,6 +40,7 @@ def run(
     device: str = "cpu",
     out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
+    reuse: Stages | None = None,
 ) -> Result:
     """Poison a dataset, train a victim on it, defend it, and measure all three.
 
@@ -53,6 +55,7 @@ def run(
         settings: Any setting, as in `{"model.hidden": 64}`.
         out: A folder to save the result in.
         progress: Called with a label, the steps done and their total.
+        reuse: Shares with other runs the stages that they have in common.
 
     Raises:
         InputError: Before any work, for a choice that cannot be used.
@@ -68,7 +71,7 @@ def run(
     if out is not None:
         claim(Path(out) / FILE_NAME)
     with reporting(progress):
-        result = _run_seeds(plan, data, label, chosen_seeds)
+        result = _run_seeds(plan, data, label, chosen_seeds, reuse)
     if out is not None:
         result.save(out)
     return result
@@ -85,13 +88,15 @@ def _target(task: Task, dataset: Dataset, wanted: Label | None) -> Label:
     return labels[str(wanted)]
 
 
-def _run_seeds(plan: Plan, dataset: Dataset, label: Label, seeds: list[int]) -> Result:
+def _run_seeds(
+    plan: Plan, dataset: Dataset, label: Label, seeds: list[int], reuse: Stages | None
+) -> Result:
     target = plan.task.classes(dataset).index(label)
     rows: list[Values] = []
     seconds = dict.fromkeys(STAGES, 0.0)
     warned: dict[str, list[int]] = defaultdict(list)
     for seed in track(seeds, "Seeds"):
-        trial = Trial(plan, dataset, target, seed)
+        trial = Trial(plan, dataset, target, seed, reuse)
         rows.append(trial.values)
         for warning in trial.warnings():
             warned[warning].append(seed)

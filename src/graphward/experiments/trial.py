@@ -2,9 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from torch import Tensor
 
@@ -18,27 +18,34 @@ from graphward.evaluation.metrics import Values
 from graphward.evaluation.soundness import unsound
 from graphward.evaluation.threat import Poisoned, apply_poisoning
 from graphward.experiments.plan import Plan
+from graphward.experiments.stages import Stages
 from graphward.models.model import Model
 from graphward.tasks.samples import Samples
 from graphward.tasks.split import Split
 from graphward.training.seeds import seeded
 from graphward.triggers.access import Access
 
+T = TypeVar("T")
+
 
 class Trial:
     """Each stage is computed once, from its settings, the stages before it and its own seed."""
 
-    def __init__(self, plan: Plan, dataset: Dataset, target: int, seed: int) -> None:
+    def __init__(
+        self, plan: Plan, dataset: Dataset, target: int, seed: int, stages: Stages | None = None
+    ) -> None:
         self.plan = plan
         self.dataset = dataset
         self.target = target
         self.seed = seed
+        self.stages = stages
         self.seconds: dict[str, float] = defaultdict(float)
+        """A stage that is reused counts with the time that it first took."""
 
     @cached_property
     def split(self) -> Split:
-        with self._stage("split"):
-            return self.plan.task.split(self.dataset, self.plan.split, self.plan.device)
+        plan = self.plan
+        return self._stage("split", lambda: plan.task.split(self.dataset, plan.split, plan.device))
 
     @cached_property
     def access(self) -> Access:
@@ -47,7 +54,7 @@ class Trial:
         access = plan.threat.access(self.split, self.target, clean_label, plan.surrogate)
         if not access.budget:
             raise InputError(
-                "No training sample can host a trigger. Choose another target, or change split.train."
+                "No sample can host a trigger. Choose another target, or change split.train."
             )
         return access
 
@@ -56,9 +63,12 @@ class Trial:
         if (attack := self.plan.attack) is None:
             return None
         access = self.access
-        with self._stage("attack"):
+
+        def poison() -> tuple[Poisoning, Poisoned]:
             poisoning = attack.poison(access)
             return poisoning, apply_poisoning(poisoning, access, attack.clean_label)
+
+        return self._stage("attack", poison, self._attack_key)
 
     @property
     def training_data(self) -> Samples:
@@ -66,49 +76,45 @@ class Trial:
 
     @cached_property
     def victim(self) -> Model:
-        data = self.training_data
-        with self._stage("train"):
-            return self.plan.victim(data)
+        if self.plan.attack is None:
+            return self.clean_model
+        data, train = self.training_data, self.plan.victim
+        return self._stage("train", lambda: train(data), train, self._attack_key)
 
     @cached_property
     def clean_model(self) -> Model:
         """The victim's twin: it starts from the same weights, and never sees poison."""
-        if self.plan.attack is None:
-            return self.victim
-        data = self.split.train
-        with self._stage("control", stream="train"):
-            return self.plan.victim(data)
+        data, train = self.split.train, self.plan.victim
+        clock = "control" if self.plan.attack else "train"
+        return self._stage("train", lambda: train(data), train, clock=clock)
 
     @cached_property
     def defended(self) -> tuple[Defended, Tensor] | None:
         """What the defense made, and the real record behind each that it saw."""
         if (defense := self.plan.defense) is None:
             return None
-        data, victim = self.training_data, self.victim
-        with self._stage("defense"):
-            case, order = blind_case(data, self.split, victim, self.plan.victim)
+        data, victim, train = self.training_data, self.victim, self.plan.victim
+
+        def defend() -> tuple[Defended, Tensor]:
+            case, order = blind_case(data, self.split, victim, train)
             return defense.defend(case), order
+
+        return self._stage("defense", defend, shared=False)
 
     @cached_property
     def values(self) -> Values:
-        split, settings = self.split, self.plan.evaluation
-        attacked, victim, clean_model = self.attacked, self.victim, self.clean_model
-        models = measure.Contestants(victim, clean_model, self.defended and self.defended[0])
-        with self._stage("evaluate"):
-            probes = settings.probes(split)
-            values = measure.measure_clean(models, split, probes, self.target)
-            if self.defended:
-                values |= measure.measure_defense(*self.defended, attacked and attacked[1])
-            if attacked is None:
-                return values
-            poisoning, poisoned = attacked
-            values |= measure.measure_attack(
-                models, poisoning, self.access, probes, values["base_rate"]
-            )
-            values |= measure.measure_triggers(victim, poisoned, self.access, probes, settings)
-        with self._stage("control"):
-            values |= measure.measure_real_neighbour(clean_model, self.access, probes)
-        return values | {f"attack_{key}": value for key, value in poisoning.diagnostics.items()}
+        split, attacked, defended = self.split, self.attacked, self.defended
+        models = measure.Contestants(self.victim, self.clean_model, defended and defended[0])
+        probes = self.plan.evaluation.probes(split)
+        values = self._stage("evaluate", lambda: self._measure(models, probes), shared=False)
+        if attacked is None:
+            return values
+        values |= self._stage(
+            "control",
+            lambda: measure.measure_real_neighbour(models.clean_model, self.access, probes),
+            *(self.plan.victim, self.access.trigger_size, self.target, len(probes)),
+        )
+        return values | {f"attack_{key}": value for key, value in attacked[0].diagnostics.items()}
 
     def warnings(self) -> Iterator[str]:
         losses = self.attacked[0].losses if self.attacked else ()
@@ -118,9 +124,42 @@ class Trial:
             if wanted > self.access.budget:
                 yield f"The budget of {wanted} was cut to the {self.access.budget} eligible samples"
 
-    @contextmanager
-    def _stage(self, name: str, stream: str | None = None) -> Iterator[None]:
-        start = time.perf_counter()
-        with seeded(self.seed, stream or name, self.plan.device):
-            yield
-        self.seconds[name] += time.perf_counter() - start
+    def _measure(self, models: measure.Contestants, probes: Samples) -> Values:
+        values = measure.measure_clean(models, self.split, probes, self.target)
+        if self.defended:
+            values |= measure.measure_defense(*self.defended, self.attacked and self.attacked[1])
+        if self.attacked:
+            (poisoning, poisoned), access = self.attacked, self.access
+            values |= measure.measure_attack(models, poisoning, access, probes, values["base_rate"])
+            values |= measure.measure_triggers(
+                models.victim, poisoned, access, probes, self.plan.evaluation
+            )
+        return values
+
+    @property
+    def _attack_key(self) -> object:
+        return self.plan.attack, self.plan.threat, self.plan.surrogate, self.target
+
+    def _stage(
+        self,
+        name: str,
+        compute: Callable[[], T],
+        *depends_on: object,
+        clock: str | None = None,
+        shared: bool = True,
+    ) -> T:
+        """Compute on the stage's own random stream, or reuse what the same inputs gave before."""
+
+        def timed() -> tuple[T, float]:
+            start = time.perf_counter()
+            with seeded(self.seed, name, self.plan.device):
+                return compute(), time.perf_counter() - start
+
+        if shared and self.stages:
+            plan = self.plan
+            split = self.dataset.digest, plan.task.name, plan.split, plan.device, self.seed
+            value, seconds = self.stages.get((name, *split, *depends_on), timed)
+        else:
+            value, seconds = timed()
+        self.seconds[clock or name] += seconds
+        return value

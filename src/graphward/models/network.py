@@ -15,9 +15,13 @@ from graphward.ops.sparse import Sparse
 from graphward.tasks.samples import Samples
 from graphward.tasks.task import Readout
 
+NARROW = 16
+
 
 def glorot(rows: int, columns: int) -> nn.Parameter:
-    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, columns)))
+    # A product with only a few columns is twice as fast when they are stored one after another.
+    weight = torch.empty(columns, rows).T if columns < NARROW else torch.empty(rows, columns)
+    return nn.Parameter(nn.init.xavier_uniform_(weight))
 
 
 class Layer(nn.Module, ABC):
@@ -95,17 +99,12 @@ class Network(Model):
         return (gradient @ (weight.T @ weight) * gradient).sum(dim=1)
 
     def classify(self, z: Tensor, samples: Samples) -> Tensor:
-        *_, last = self.layer_outputs(z, samples)
+        *_, last = self._outputs(z, samples.graph.blocks(self.depth, self.readout.targets(samples)))
         return self.readout.forward(last, samples)
 
-    def layer_outputs(self, z: Tensor, samples: Samples) -> Iterator[Tensor]:
-        """Each layer's output. The last has rows only for the nodes that the readout reads."""
-        h = z
-        for number, (layer, after) in enumerate(zip(self.layers, self.after, strict=True), 1):
-            block = samples.graph.block(
-                self.readout.targets(samples) if number == self.depth else None
-            )
-            h = after(layer.mix(h, block) if number == 1 else layer(h, block))
+    def _outputs(self, h: Tensor, blocks: list[Block]) -> Iterator[Tensor]:
+        for layer, after, block in zip(self.layers, self.after, blocks, strict=True):
+            h = after(layer.mix(h, block) if layer is self.layers[0] else layer(h, block))
             yield h
 
 

@@ -33,8 +33,8 @@ class Block:
     @cached_property
     def normalised(self) -> Sparse:
         """`D^-½ (A + I) D^-½`."""
-        layout, scale = self.routes.layout, (self.degree + 1).rsqrt()
-        ends = scale.index_select(0, layout.col) * scale.index_select(0, self.routes.target)
+        layout, scale = self.routes.layout, (self.degree + 1).rsqrt()[self.routes.sources]
+        ends = scale.index_select(0, layout.col) * scale.index_select(0, self.routes.own)
         return Sparse(layout, self.summed.values * ends)
 
     def attend(self, scores: Tensor, values: Tensor) -> Tensor:
@@ -49,9 +49,9 @@ class Block:
             weight = self.summed.values.unsqueeze(1)
             lead = scores - self._peaks(scores.masked_fill(weight == 0, -torch.inf))
             shares = lead.clamp(max=ABSENT_EDGE_LEAD).exp() * weight
-        sums = Sparse(routes.per_head(heads), shares.T.flatten()) @ values.view(-1, width)
-        sums = sums.view(heads, -1, width).transpose(0, 1).contiguous()
-        return sums * (routes.totals @ shares).reciprocal().unsqueeze(2)
+        layout, order = routes.per_head(heads)
+        sums = Sparse(layout, shares.flatten().index_select(0, order)) @ values.view(-1, width)
+        return sums.view(-1, heads, width) * (routes.totals @ shares).reciprocal().unsqueeze(2)
 
     def _peaks(self, scores: Tensor) -> Tensor:
         layout = self.routes.layout

@@ -32,7 +32,9 @@ class Edges:
 
     index: Tensor
     nodes: int
-    _routes: dict[Tensor | None, Routes] = field(default_factory=dict, init=False, repr=False)
+    _routes: dict[tuple[Tensor, int], list[Routes]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     def __len__(self) -> int:
         return self.index.shape[1]
@@ -42,41 +44,54 @@ class Edges:
         """Each node's sources as a row, and the number of the edge in each entry."""
         return Layout.sort(self.index[1], self.index[0], self.nodes, self.nodes)
 
-    def into(self, targets: Tensor | None) -> Routes:
-        """The routes into `targets`, or into every node. Cached by the tensor's identity."""
-        if targets not in self._routes:
-            self._routes[targets] = self._route(targets)
-        return self._routes[targets]
-
-    def _route(self, targets: Tensor | None) -> Routes:
-        if targets is not None:
-            full = self.into(None)
-            layout, entries = full.layout.take(targets)
-            return Routes(layout, full.edge[entries], targets)
+    @cached_property
+    def routes(self) -> Routes:
+        """The routes into every node."""
         everyone = torch.arange(self.nodes, device=self.index.device)
         source, target = torch.cat([self.index, everyone.expand(2, -1)], dim=1)
-        return Routes(*Layout.sort(target, source, self.nodes, self.nodes), everyone)
+        return Routes(*Layout.sort(target, source, self.nodes, self.nodes), everyone, everyone)
+
+    def towards(self, targets: Tensor, depth: int) -> list[Routes]:
+        """The routes of `depth` layers that compute only what reaches `targets`.
+
+        The first reads a row for every node; each later one reads the rows of the one before.
+        Cached by the tensor's identity.
+        """
+        if (targets, depth) not in self._routes:
+            layout, entries = self.routes.layout.take(targets)
+            sources, earlier = self.routes.sources, []
+            if depth > 1:
+                reached = layout.col.bincount(minlength=self.nodes) > 0
+                sources = reached.nonzero().squeeze(1)
+                layout = Layout(layout.ptr, (reached.cumsum(0) - 1)[layout.col], len(sources))
+                earlier = self.towards(sources, depth - 1)
+            last = Routes(layout, self.routes.edge[entries], sources, targets)
+            self._routes[targets, depth] = [*earlier, last]
+        return self._routes[targets, depth]
 
 
 @dataclass(frozen=True, eq=False)
 class Routes:
-    """The messages of one layer: a row for each target, an entry for each edge and self loop."""
+    """The messages of one layer: a row for each target, with its edges and then its self loop."""
 
     layout: Layout
     edge: Tensor
     """Each entry's position in the list of edges followed by one loop per node."""
+    sources: Tensor
+    """The node of each column."""
     targets: Tensor
-    _heads: dict[int, Layout] = field(default_factory=dict, init=False, repr=False)
+    """The node of each row."""
+    _heads: dict[int, tuple[Layout, Tensor]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
-    def target(self) -> Tensor:
-        """The node that each entry's message goes to."""
-        return self.targets[self.layout.row]
+    def own(self) -> Tensor:
+        """For each entry, the column of the node that its message goes to."""
+        return self.layout.col[self.layout.ptr[1:] - 1][self.layout.row]
 
     @cached_property
     def ends(self) -> Sparse:
         """Adds, for each entry, row `2 × source` and row `2 × target + 1` of its operand."""
-        col = torch.stack([2 * self.layout.col, 2 * self.target + 1], dim=1).flatten()
+        col = torch.stack([2 * self.layout.col, 2 * self.own + 1], dim=1).flatten()
         ptr = torch.arange(0, len(col) + 1, 2, device=col.device)
         return Sparse.ones(Layout(ptr, col, 2 * self.layout.width))
 
@@ -86,12 +101,10 @@ class Routes:
         entries = torch.arange(len(self.edge), device=self.edge.device)
         return Sparse.ones(Layout(self.layout.ptr, entries, len(entries)))
 
-    def per_head(self, heads: int) -> Layout:
-        """One copy of the rows for each head, reading row `source × heads + head`."""
+    def per_head(self, heads: int) -> tuple[Layout, Tensor]:
+        """Every row and column once for each head, and the order of its `[entries, heads]`."""
         if heads not in self._heads:
-            ptr, col = self.layout.ptr, self.layout.col
-            head = torch.arange(heads, device=col.device).unsqueeze(1)
-            ptr = torch.cat([(ptr[:-1] + head * len(col)).flatten(), ptr[-1:] * heads])
-            col = (col * heads + head).flatten()
-            self._heads[heads] = Layout(ptr, col, self.layout.width * heads)
+            layout, head = self.layout, torch.arange(heads, device=self.edge.device)
+            row, col = ((end[:, None] * heads + head).flatten() for end in (layout.row, layout.col))
+            self._heads[heads] = Layout.sort(row, col, layout.height * heads, layout.width * heads)
         return self._heads[heads]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -55,6 +56,16 @@ class Features:
 
     def dense(self) -> Tensor:
         return self._arranged([part.to_dense() for part in self.parts])
+
+    def tensors(self) -> Iterator[Tensor]:
+        """All that it stores."""
+        yield torch.tensor([self.width])
+        yield self._positions
+        for part in self.parts:
+            if isinstance(part, Tensor):
+                yield part
+            else:
+                yield from (part.layout.ptr, part.layout.col, part.values)
 
     def to(self, device: torch.device) -> Features:
         order = None if self.order is None else self.order.to(device)

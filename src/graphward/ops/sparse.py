@@ -18,6 +18,11 @@ from torch import Tensor
 
 from graphward.ops.ragged import offsets, take_lists
 
+BAND = 1024
+"""Rows of an operand that stay in a core's cache together."""
+MIN_RUN = 64
+"""Entries that a column needs in each band for the cut to pay."""
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -43,7 +48,10 @@ class Layout:
 
     @cached_property
     def transposed(self) -> tuple[Layout, Tensor]:
-        return Layout.sort(self.col, self.row, self.width, self.height)
+        """The transposes of bands of rows, stacked. Only long columns are cut into bands."""
+        bands = max(1, min(self.height // BAND, len(self.col) // (MIN_RUN * self.width or 1)))
+        row = self.row * bands // max(1, self.height) * self.width + self.col
+        return Layout.sort(row, self.row, bands * self.width, self.height)
 
     def take(self, rows: Tensor) -> tuple[Layout, Tensor]:
         """The layout of the chosen rows, and which entries they hold."""
@@ -52,7 +60,7 @@ class Layout:
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """`left[i] · right[j]` for each entry `(i, j)`, without gathering the rows."""
-        dots: Tensor = _Dots.apply(left, right, self)
+        dots: Tensor = _Dots.apply(left, right, self)  # type: ignore[no-untyped-call]
         return dots
 
 
@@ -80,7 +88,7 @@ class Sparse:
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         if torch.is_grad_enabled() and (dense.requires_grad or self.values.requires_grad):
-            product: Tensor = _Product.apply(self.values, dense, self)
+            product: Tensor = _Product.apply(self.values, dense, self)  # type: ignore[no-untyped-call]
             return product
         return _multiply(self, dense)
 
@@ -88,9 +96,11 @@ class Sparse:
     def shape(self) -> tuple[int, int]:
         return self.layout.height, self.layout.width
 
-    def t(self) -> Sparse:
+    def transposed_times(self, dense: Tensor) -> Tensor:
         # A cached transpose would keep the autograd history of whichever pass first asked for it.
-        return self._transpose() if self.values.requires_grad else self._constant_transpose
+        stacked = self._transpose() if self.values.requires_grad else self._constant_transpose
+        product, width = stacked @ dense, self.layout.width
+        return product if len(product) == width else product.unflatten(0, (-1, width)).sum(dim=0)
 
     def to(self, device: torch.device) -> Sparse:
         layout = Layout(self.layout.ptr.to(device), self.layout.col.to(device), self.layout.width)
@@ -134,7 +144,7 @@ class _Product(torch.autograd.Function):
         for_values, for_dense, _ = ctx.needs_input_grad
         return (
             ctx.matrix.layout.dots(grad, *ctx.saved_tensors) if for_values else None,
-            ctx.matrix.t() @ grad if for_dense else None,
+            ctx.matrix.transposed_times(grad) if for_dense else None,
             None,
         )
 
@@ -160,4 +170,8 @@ class _Dots(torch.autograd.Function):
         left, right = ctx.saved_tensors
         for_left, for_right, _ = ctx.needs_input_grad
         matrix = Sparse(ctx.layout, grad)
-        return matrix @ right if for_left else None, matrix.t() @ left if for_right else None, None
+        return (
+            matrix @ right if for_left else None,
+            matrix.transposed_times(left) if for_right else None,
+            None,
+        )

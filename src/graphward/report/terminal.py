@@ -23,7 +23,7 @@ def result_view(result: Result) -> RenderableType:
     attack, model, defense = (settings[key]["name"] for key in ("attack", "model", "defense"))
     seeds = len(settings["seeds"])
     heading = Text(
-        f"{settings['dataset']['name']} ({settings['task']} task, target class {settings['target']})\n"
+        f"{settings['dataset']['name']}: {settings['task']} task, target {settings['target']}\n"
         f"attack: {attack}   victim: {model}   defense: {defense}   seeds: {seeds}",
         style="bold",
     )
@@ -50,7 +50,7 @@ def inspection_view(inspection: Inspection) -> RenderableType:
         "task": inspection.task,
         "graphs": f"{inspection.graphs:,}",
         "nodes": f"{inspection.nodes:,} ({inspection.isolated:,} without edges)",
-        "edges": f"{inspection.edges:,} distinct and undirected, from {inspection.edge_rows:,} listed",
+        "edges": f"{inspection.edges:,} undirected, from {inspection.edge_rows:,} listed",
         "features": f"{inspection.features:,}",
         "classes": ", ".join(f"{label} ({count:,})" for label, count in inspection.classes.items()),
         "unlabelled": f"{inspection.unlabelled:,}",

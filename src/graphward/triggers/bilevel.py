@@ -14,7 +14,7 @@ from graphward.settings import Settings
 from graphward.training.adam import Adam
 from graphward.training.trainer import classification_loss
 from graphward.triggers.access import Access
-from graphward.triggers.generator import Generator, Pattern
+from graphward.triggers.generator import Generator, Pattern, Relay
 from graphward.triggers.scaffold import Scaffold
 
 MAX_BATCHES = 32
@@ -30,12 +30,14 @@ class BilevelSettings(Settings):
     """Steps of the surrogate before each (N in Equation 11)."""
     learning_rate: PositiveFloat = 0.01
     """The generator's step size."""
-    hidden: PositiveInt = 64
+    hidden: PositiveInt = 16
     """The generator's hidden width."""
-    batch_size: PositiveInt = 64
+    batch_size: PositiveInt = 32
     """Samples that get a trigger in each step of the generator."""
     fanout: PositiveInt = 16
     """Most neighbours followed from any node of those samples."""
+    relay: Relay = "training"
+    """When a trigger's first node is a plain copy of its host. The paper has `never`."""
 
 
 def train_generator(
@@ -45,7 +47,7 @@ def train_generator(
     data = access.data.relabelled(hosts, torch.full_like(hosts, access.target))
     poisoned = Scaffold(data, hosts, access.trigger_size)
     surrogate = access.surrogate.architecture.build(data)
-    generator = Generator(access, settings.hidden)
+    generator = Generator(access, settings.hidden, settings.relay)
     inner = access.surrogate.settings.optimiser(surrogate)
     outer = Adam(generator.parameters(), settings.learning_rate)
     batches = cycle(_outer_batches(access, settings, surrogate.depth))
@@ -53,7 +55,7 @@ def train_generator(
     losses = []
     for _ in track(range(settings.epochs), "Learning the trigger"):
         with torch.no_grad():
-            training = poisoned.fill(generator(poisoned.host_rows))
+            training = poisoned.fill(generator(poisoned.host_rows, poisoning=True))
         surrogate.train().requires_grad_(True)
         for _ in range(settings.inner_steps):  # Equation 11
             inner.descend(classification_loss(surrogate, next(data.task.batches(training, None))))

@@ -41,4 +41,4 @@ def shortened(x: Tensor, limit: float) -> Tensor:
     if limit == torch.inf:
         return x
     lengths: Tensor = torch.linalg.vector_norm(x, dim=-1, keepdim=True)
-    return x * (limit * ROUNDING_ROOM / lengths.clamp_min(limit * ROUNDING_ROOM))
+    return x / (lengths / (limit * ROUNDING_ROOM)).clamp_min(1)
