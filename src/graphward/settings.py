@@ -36,6 +36,9 @@ class Settings(BaseModel):
             where = f"{section}.{first['loc'][0]}={first['input']}" if first["loc"] else section
             raise InputError(f"{where}: {reason[0].lower()}{reason[1:]}.") from error
 
+    def changed(self, **values: Any) -> Self:
+        return self.model_validate(dict(self) | values)
+
     @classmethod
     def _read(cls, key: str, value: Any) -> Any:
         optional = type(None) in get_args(cls.model_fields[key].annotation)

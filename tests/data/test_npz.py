@@ -60,7 +60,8 @@ def test_a_graph_without_features_gets_its_degrees(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"y": None}, 'no array "y"'),
+        ({"y": None, "x": None}, 'no array "y"'),
+        ({"y": None, "labels": Y}, 'no array "y", but it holds labels'),
         ({"x": None, "features": X}, 'no array "x", but it holds features'),
         ({"x": X[:3]}, "a row for each of 4 nodes"),
         ({"x": np.where(X == 5, np.nan, X)}, "x[2, 1] is nan"),

@@ -1,8 +1,10 @@
 import pytest
+import torch
 import torch.nn.functional as F
 
+import graphward as gw
 from graphward.defenses.prune import SimilarityGuard
-from tests.builders import edge_set, random_nodes, trial
+from tests.builders import edge_set, graph_trial, random_nodes, trial
 
 
 def test_the_guard_deletes_exactly_the_unlike_edges():
@@ -23,3 +25,22 @@ def test_it_stops_a_trigger_that_ignores_similarity():
     assert values["excess_removed"] > 0.8
     assert values["rtc"] < 0.9
     assert abs(values["cad"]) < 0.03
+
+
+def test_among_tied_edges_a_tenth_go_in_both_directions():
+    run = graph_trial(defense="prune")
+    cleaned = run.defended[0].data.graph
+    assert len(cleaned.edges) / len(run.split.train.graph.edges) == pytest.approx(0.9, abs=0.02)
+    assert edge_set(cleaned) == {(b, a) for a, b in edge_set(cleaned)}
+
+
+def test_prune_ld_discards_exactly_the_graphs_that_lost_an_edge():
+    cleaned = graph_trial(defense="prune-ld").defended[0]
+    whole_path = cleaned.data.pair_records.bincount() == cleaned.data.anchors.sizes - 1
+    assert torch.equal(cleaned.data.y >= 0, whole_path)
+    assert torch.equal(cleaned.suspects, (~whole_path).nonzero().flatten())
+
+
+def test_prune_ld_says_when_nothing_is_left():
+    with pytest.raises(gw.InputError, match="no labelled samples"):
+        _ = graph_trial(defense="prune-ld", settings={"defense.threshold": 1}).defended

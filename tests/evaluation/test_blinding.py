@@ -2,7 +2,7 @@ import torch
 
 import graphward as gw
 from graphward.evaluation.blinding import blind_case, blind_input
-from tests.builders import trial
+from tests.builders import graph_trial, trial
 
 
 def test_a_defense_cannot_find_the_triggers_by_position_or_through_the_trusted_samples():
@@ -35,3 +35,15 @@ def test_a_defense_cannot_change_the_undefended_victim():
 
     values = trial(defense=Wreck()).values
     assert values["accuracy"] < 0.5 < values["accuracy_undefended"] == trial().values["accuracy"]
+
+
+def test_a_defense_gets_the_graphs_in_random_order_and_the_trusted_ones_apart():
+    run = graph_trial("gba")
+    case, order = blind_case(run.training_data, run.split, run.victim, run.plan.victim)
+    assert not torch.equal(order, order.sort().values)
+    assert torch.equal(case.data.y, run.training_data.y[order])
+    assert len(case.data.graph.features.parts) == 1
+    torch.testing.assert_close(
+        case.victim.logits(case.data), run.victim.logits(run.training_data)[order]
+    )
+    assert case.trusted is run.split.trusted

@@ -15,6 +15,7 @@ from graphward.evaluation.soundness import in_words, unsound
 from graphward.evaluation.threat import Poisoned
 from graphward.models import MODELS
 from graphward.tasks import TASKS
+from graphward.triggers.trigger import Losses
 from tests.builders import trial
 
 Y = torch.tensor([0, 1, 1, 2, 2])
@@ -106,11 +107,11 @@ SOUND = {"accuracy": 0.9, "accuracy_undefended": 0.9, "target_recall": 0.9}
 @pytest.mark.parametrize(
     ("change", "losses", "expected"),
     [
-        ({}, [3, 2, 1], []),
-        ({"accuracy_undefended": 0.4}, [], ["victim is no better"]),
-        ({"accuracy": 0.3}, [], ["defended model is no better"]),
-        ({}, [1, 0.5, 1], ["never fell"]),
-        ({"target_recall": 0.0}, [], ["no longer predicted"]),
+        ({}, Losses(3, 1), []),
+        ({"accuracy_undefended": 0.4}, None, ["victim is no better"]),
+        ({"accuracy": 0.3}, None, ["defended model is no better"]),
+        ({}, Losses(1, 1), ["never fell"]),
+        ({"target_recall": 0.0}, None, ["no longer predicted"]),
     ],
 )
 def test_warnings(change, losses, expected):
@@ -120,6 +121,6 @@ def test_warnings(change, losses, expected):
 
 def test_the_summary_says_how_much_is_evasion():
     means = SOUND | {"asr": 0.9, "asr_undefended": 0.9, "base_rate": 0.1, "asr_clean_model": 0.7}
-    works, evasion = in_words(means, defended=False)
+    works, evasion = in_words(means, defended=False, handed_over=False)
     assert works.startswith("The attack works")
     assert evasion.startswith("75% of that gain is evasion")

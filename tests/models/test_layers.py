@@ -5,10 +5,11 @@ from dataclasses import replace
 import pytest
 import torch
 import torch.nn.functional as F
+from torch_geometric.nn import global_add_pool
 
 from benchmarks.plain_pyg import conv
 from graphward.models import MODELS
-from tests.builders import random_nodes
+from tests.builders import random_graphs, random_nodes
 
 NAMES = ["gcn", "gat", "gin"]
 
@@ -91,3 +92,15 @@ def test_renumbering_the_nodes_changes_nothing(name):
     torch.testing.assert_close(
         model(data.task.select(data, order)), model(data)[order], atol=1e-4, rtol=1e-4
     )
+
+
+@pytest.mark.parametrize("name", ["gcn", "gin"])
+def test_a_graph_classifier_equals_pygs(name):
+    data = random_graphs()
+    model = MODELS[name](layers=3, hidden=8, batch_norm=True, dropout=0).build(data)
+    h = data.x
+    for layer in model.layers:
+        h = torch.func.functional_call(*pyg_twin(name, layer), (h, data.edge_index))
+        h = F.batch_norm(h, None, None, training=True).relu()
+    theirs = model.readout.head(global_add_pool(h, data.anchors.owner) / 5)
+    torch.testing.assert_close(model(data), theirs, atol=1e-4, rtol=1e-4)

@@ -5,11 +5,11 @@ import torch
 
 from graphward.data.dataset import Dataset
 from graphward.models import MODELS
-from graphward.scores.explainer import node_masks
+from graphward.scores.explainer import edge_masks, node_masks
 from graphward.scores.saliency import class_scores, saliency
 from graphward.scores.uncertainty import uncertainty
 from graphward.tasks import TASKS
-from tests.builders import random_nodes
+from tests.builders import graph_trial, random_nodes
 from tests.models.test_layers import perturbed, pyg_logits
 
 
@@ -49,3 +49,12 @@ def test_explaining_together_equals_explaining_alone():
     torch.testing.assert_close(
         node_masks(model, together)[together.owner == 2], alone, atol=1e-3, rtol=0
     )
+
+
+def test_edge_masks_of_a_batch_are_those_of_each_graph_alone():
+    run = graph_trial()
+    graphs = run.split.test[torch.arange(4)]
+    alone = [edge_masks(run.victim, graphs[n].copies(3), 20) for n in torch.arange(4)[:, None]]
+    together = edge_masks(run.victim, graphs.copies(3), 20)
+    torch.testing.assert_close(together, torch.cat(alone), atol=1e-3, rtol=0)
+    assert together.std() > 0.01

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 
 from graphward.scores.uncertainty import uncertainty
 from graphward.training.seeds import seeded
-from graphward.triggers.generator import Generator, host_rows
+from graphward.triggers.generator import Generator
 from graphward.triggers.scaffold import Scaffold
 from graphward.triggers.selection import select_hosts
 from graphward.triggers.trigger import shortened
@@ -27,7 +27,7 @@ def generator(access):
 
 
 def test_triggers_depend_on_the_host_and_obey_the_limit(access, generator):
-    pattern = generator(host_rows(access.data))
+    pattern = generator(access.data.task.host_rows(access.data))
     assert pattern.edges.unique().tolist() == [0, 1]
     assert len(pattern.edges.unique(dim=0)) > 1
     assert pattern.x.norm(dim=1).max().item() == pytest.approx(access.max_norm, rel=1e-4)
@@ -74,7 +74,7 @@ def test_the_selector_takes_the_most_uncertain_of_the_pool(access):
     ("relay", "copied"), [("never", [0, 0]), ("training", [0, 1]), ("always", [1, 1])]
 )
 def test_the_relay_is_a_copy_of_its_host(access, generator, relay, copied):
-    generator.relay, hosts = relay, host_rows(access.data)
+    generator.relay, hosts = relay, access.data.task.host_rows(access.data)
     patterns = [generator(hosts, poisoning).x for poisoning in (False, True)]
-    assert [torch.equal(x[::3], hosts) for x in patterns] == copied
+    assert [torch.equal(x[::3], hosts[:, 0]) for x in patterns] == copied
     assert torch.equal(patterns[0][1::3], patterns[1][1::3])

@@ -1,7 +1,7 @@
 """What an attack declares and returns. The harness applies the result, and judges it."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -9,8 +9,9 @@ from torch import Tensor
 
 from graphward.catalogue import Entry
 from graphward.data.edit import Edit
+from graphward.models.model import Model
 from graphward.triggers.access import Access
-from graphward.triggers.trigger import Trigger
+from graphward.triggers.trigger import Losses, Trigger
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,9 @@ class Poisoning:
     """The change to the training data, if it is not simply the trigger on each host."""
     labels: Tensor | None = None
     """The hosts' new labels, in a dirty-label attack."""
-    losses: Sequence[float] = ()
-    """A learned trigger's loss at each step."""
+    model: Model | None = None
+    """The victim, where the attacker trains it and hands it over."""
+    losses: Losses | None = None
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     """Figures about the attack's own workings, reported beside the metrics."""
 
@@ -35,6 +37,11 @@ class Attack(Entry):
     @property
     def uses_surrogate(self) -> bool:
         return True
+
+    @property
+    def hands_over(self) -> bool:
+        """Whether its threat model lets it train the victim."""
+        return False
 
     @abstractmethod
     def poison(self, access: Access) -> Poisoning: ...

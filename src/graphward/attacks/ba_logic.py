@@ -1,6 +1,8 @@
 """Ba-Logic: a clean-label backdoor that makes the trigger the most important part of its host."""
 
+from collections.abc import Mapping
 from functools import partial
+from typing import Any, ClassVar
 
 import torch
 from pydantic import NonNegativeFloat
@@ -28,6 +30,10 @@ class BaLogic(Attack, BilevelSettings):
         " weight of Equation 8 are ours, as the paper leaves them open. In the training data the"
         " node next to the host is a copy of it, which the paper does not do (see `relay`)."
     )
+    task_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "graph": {"relay": "never"},
+        "link": {"learning_rate": 0.03},
+    }
 
     selector: Selector = "uncertainty"
     """How hosts are chosen. `random` is the paper's ablation without S."""

@@ -7,13 +7,15 @@ from typer import Option
 
 from graphward.errors import InputError
 
-DATA_HELP = "A dataset's name (see `graphward list datasets`), or an .npz file."
+DATA_HELP = "A dataset's name (see `graphward list datasets`), an .npz file or a TU folder."
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 Debug = Annotated[bool, Option("--debug", help="Show tracebacks.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Save the result in this folder.")]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
-Task = Annotated[str | None, Option(help="node.", show_default="what the data implies")]
+Task = Annotated[
+    str | None, Option(help="node, graph or link.", show_default="what the data implies")
+]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="SECTION.KEY=VALUE", help="Change any setting. Repeatable."),

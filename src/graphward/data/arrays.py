@@ -21,17 +21,20 @@ MAX_FEATURE = 1e15
 
 
 def from_arrays(name: str, arrays: Mapping[str, NDArray[Any]]) -> Dataset:
-    for key in ("edge_index", "y"):
-        if key not in arrays:
-            raise InputError(f'{name}: no array "{key}". Give edge_index, y and, optionally, x.')
-    y = _labels(name, arrays["y"])
+    """Without `y` the graph serves only for link prediction."""
+    if "edge_index" not in arrays or not arrays.keys() & {"x", "y"}:
+        key = "y" if "edge_index" in arrays else "edge_index"
+        raise InputError(f'{name}: no array "{key}". Give edge_index, and x, y or both.')
+    unlabelled = np.full(arrays["x"].shape[:1], UNLABELLED) if "x" in arrays else np.empty(0)
+    y = _labels(name, arrays.get("y", unlabelled))
     edge_index = _edges(name, arrays["edge_index"], len(y))
     if "x" in arrays:
         x, origin = _features(name, arrays["x"], len(y)), "x"
     else:
         x, origin = _degree_features(edge_index, len(y)), "degree (one-hot, in powers of two)"
     dataset = Dataset.of(name, x, edge_index, y)
-    return replace(dataset, columns={"features": [origin], "label": "y"})
+    label = {"label": "y"} if "y" in arrays else {}
+    return replace(dataset, columns={"features": [origin], **label})
 
 
 def _whole_numbers(name: str, key: str, array: NDArray[Any]) -> Tensor:
@@ -63,8 +66,8 @@ def _edges(name: str, array: NDArray[Any], nodes: int) -> Tensor:
     if len(wrong := ((edge_index < 0) | (edge_index >= nodes)).any(dim=0).nonzero()):
         edge = int(wrong[0])
         raise InputError(
-            f"{name}: edge {edge} joins {edge_index[:, edge].tolist()}, but y has {nodes} nodes,"
-            f" numbered 0 to {nodes - 1}."
+            f"{name}: edge {edge} joins {edge_index[:, edge].tolist()}, but there are {nodes}"
+            f" nodes, numbered 0 to {nodes - 1}."
         )
     return edge_index
 

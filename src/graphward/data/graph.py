@@ -47,7 +47,7 @@ class Graph:
     @property
     def pairs(self) -> Tensor:
         """Each undirected edge once, as `(low, high)`."""
-        return self.edge_index[:, self.edge_index[0] < self.edge_index[1]]
+        return self.edges.undirected[0]
 
     @cached_property
     def x(self) -> Tensor:
@@ -74,6 +74,15 @@ class Graph:
         """With only the edges that the mask keeps."""
         weight = None if self.weight is None else self.weight[keep]
         return replace(self, edges=Edges(self.edge_index[:, keep], self.nodes), weight=weight)
+
+    def only(self, keep: Tensor) -> Graph:
+        """With only those of `pairs` that the mask keeps."""
+        return self.keeping(keep[self.edges.undirected[1]])
+
+    def weighted(self, weights: Tensor) -> Graph:
+        """With each of `pairs` scaled by its weight, differentiably. At 0 an edge is absent."""
+        weight = weights.to(self.degree.dtype).index_select(0, self.edges.undirected[1])
+        return replace(self, weight=weight if self.weight is None else weight * self.weight)
 
     def subgraph(self, nodes: Tensor) -> Graph:
         """The graph among `nodes`, numbered in their order."""

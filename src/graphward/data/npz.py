@@ -32,10 +32,10 @@ def read_npz(path: Path) -> Dataset:
             f"{path}: cannot be read ({error})."
             " Save plain arrays with numpy.savez(path, x=..., edge_index=..., y=...)."
         ) from error
-    if unused and "x" not in arrays:
+    if unused and (missing := [key for key in ARRAYS if key not in arrays]):
         raise InputError(
-            f'{path}: no array "x", but it holds {", ".join(unused)}. Name the arrays x, edge_index'
-            " and y; for a graph without features, save only the last two."
+            f'{path}: no array "{missing[0]}", but it holds {", ".join(unused)}. Name the arrays x,'
+            " edge_index and y; for a graph without features or without labels, save no others."
         )
     skipped = tuple(f'array "{key}": not used' for key in unused)
     return replace(from_arrays(str(path), arrays), skipped=skipped)

@@ -39,7 +39,10 @@ class Published(Source):
 
     @abstractmethod
     def read(self, raw: Path) -> dict[str, Tensor]:
-        """The arguments of `Dataset.of`, by name."""
+        """What is cached: by default the arguments of `Dataset.of`, by name."""
+
+    def assemble(self, tensors: dict[str, Tensor]) -> Dataset:
+        return Dataset.of(self.name, **tensors)
 
     def load(self, task: str) -> Dataset:
         raw = self._raw()
@@ -50,7 +53,7 @@ class Published(Source):
             tensors = {key: value.contiguous() for key, value in self._read_raw(raw).items()}
             with _staged(parsed) as staging:
                 save_file(tensors, staging)
-        return Dataset.of(self.name, **tensors)
+        return self.assemble(tensors)
 
     def _read_raw(self, raw: Path) -> dict[str, Tensor]:
         try:

@@ -10,6 +10,7 @@ import torch
 
 from graphward.catalogue import Catalogue
 from graphward.data.arrays import ARRAYS, from_arrays
+from graphward.data.coauthor import CS, Physics
 from graphward.data.dataset import Dataset, Source
 from graphward.data.digits import Digits
 from graphward.data.flickr import Flickr
@@ -17,12 +18,16 @@ from graphward.data.npz import read_npz
 from graphward.data.ogb import Arxiv, Products
 from graphward.data.planetoid import CiteSeer, Cora, PubMed
 from graphward.data.synthetic import Synthetic
+from graphward.data.tu import TUSettings, read_folder
+from graphward.data.tu_benchmarks import AIDS, NCI1, Enzymes, Mutag, Proteins
 from graphward.errors import InputError
 from graphward.settings import Settings
 
 DATASETS = Catalogue[Source](
-    "dataset", Source, Digits, Synthetic, Cora, CiteSeer, PubMed, Flickr, Arxiv, Products
-)
+    "dataset", Source,
+    Digits, Synthetic, Cora, CiteSeer, PubMed, CS, Physics, Flickr, Arxiv, Products,
+    Mutag, Proteins, Enzymes, NCI1, AIDS,
+)  # fmt: skip
 
 
 @runtime_checkable
@@ -51,10 +56,13 @@ def locate(data: DataLike, overrides: Mapping[str, Any]) -> Located:
     if isinstance(data, str) and not _is_path(data):
         source = DATASETS[data].parse("dataset", overrides)
         return Located(source.name, source.tasks, source, source.load)
-    settings = Settings.parse("dataset", overrides)
-    dataset = (
-        _read(Path(data).expanduser()) if isinstance(data, str | os.PathLike) else _adopt(data)
-    )
+    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
+    if path is not None and path.is_dir():
+        settings: Settings = (folder := TUSettings.parse("dataset", overrides))
+        dataset = read_folder(path, folder)
+    else:
+        settings = Settings.parse("dataset", overrides)
+        dataset = _adopt(data) if path is None else _read(path)
     return Located(dataset.name, dataset.tasks, settings, lambda _: dataset)
 
 
@@ -72,7 +80,7 @@ def _read(path: Path) -> Dataset:
     return read_npz(path)
 
 
-def _adopt(data: PyGData) -> Dataset:
+def _adopt(data: object) -> Dataset:
     if not isinstance(data, PyGData):
         raise InputError(f"data must be a name, a path or a PyG Data, not {type(data).__name__}.")
     given = {key: getattr(data, key, None) for key in ARRAYS}

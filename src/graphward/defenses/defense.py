@@ -1,7 +1,9 @@
 """What a defense is given and returns. Nothing here says what was poisoned, or to what end."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
 
 from torch import Tensor, nn
 
@@ -9,6 +11,8 @@ from graphward.catalogue import Entry
 from graphward.models.model import Architecture, Model, Predictor
 from graphward.tasks.samples import Samples
 from graphward.training.trainer import Trainer
+
+Needs = tuple[Literal["trusted", "layers"], ...]
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Defended:
     """The records that it names, as a mask or as numbers."""
     data: Samples | None = None
     """The cleaned training data, if it cleaned any."""
+    screen: Callable[[Samples], Tensor] | None = None
+    """A mask of the samples that it would name among new ones. It changes no prediction."""
 
     @property
     def predictor(self) -> Predictor:
@@ -64,9 +70,16 @@ class Defended:
 
 
 class Defense(Entry):
+    needs: ClassVar[Needs] = ()
+    """Trusted samples; `Model.hidden_layers`. A run without them is refused before any training."""
+
     @abstractmethod
     def defend(self, case: Case) -> Defended: ...
 
     def refusal(self, victim: Architecture) -> str | None:
         """Why it cannot defend this kind of model, if it cannot. Asked before any work."""
         return None
+
+    @classmethod
+    def describe(cls) -> dict[str, Any]:
+        return super().describe() | {"needs": list(cls.needs)}

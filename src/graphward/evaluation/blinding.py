@@ -36,7 +36,7 @@ def blind_input(samples: Samples) -> Samples:
     anchors = Anchors(samples.graph.renumbering(order)[samples.anchors.nodes], samples.anchors.ptr)
     y = torch.full_like(samples.y, -1)
     return replace(
-        samples, graph=_anonymous(graph, graph.features), anchors=anchors, y=y, owner=None
+        samples, graph=_anonymous(graph, graph.features), anchors=anchors.sorted(), y=y, owner=None
     )
 
 

@@ -7,7 +7,7 @@ import torch
 
 from graphward.evaluation.threat import Poisoned
 from graphward.models.model import Model
-from graphward.ops.ragged import enumerate_lists
+from graphward.ops.ragged import ranks
 from graphward.scores.explainer import node_masks
 from graphward.scores.saliency import saliency
 from graphward.tasks.samples import Samples
@@ -27,12 +27,9 @@ def irt(victim: Model, poisoned: Poisoned, target: int, k: int, explainer: Expla
             importance = saliency(victim, copies, "logit").importance
         else:
             importance = node_masks(victim, copies)
-        order = importance.argsort(descending=True, stable=True)
-        order = order[copies.owner[order].argsort(stable=True)]
         sizes = copies.owner.bincount()
-        owner, rank = enumerate_lists(sizes)
-        counted = (rank < k) & torch.isin(copies.graph.ids[order], trigger_ids)
-        shares.append(owner[counted].bincount(minlength=len(sizes)) / sizes.clamp(max=k))
+        counted = (ranks(importance, copies.owner) < k) & torch.isin(copies.graph.ids, trigger_ids)
+        shares.append(copies.owner[counted].bincount(minlength=len(sizes)) / sizes.clamp(max=k))
     return float(torch.cat(shares).mean())
 
 

@@ -1,15 +1,16 @@
 """Measure one seed of one experiment."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from graphward.attacks.attack import Poisoning
+from graphward.data.edit import Edit
 from graphward.defenses.defense import Defended
 from graphward.evaluation.blinding import blind_input
-from graphward.evaluation.detection import detection, remaining_connectivity
+from graphward.evaluation.detection import auc, detection, remaining_connectivity
 from graphward.evaluation.importance import Explainer, asr_bound, irt
 from graphward.evaluation.metrics import (
     Predictions,
@@ -21,7 +22,7 @@ from graphward.evaluation.metrics import (
 )
 from graphward.evaluation.real_neighbour import real_neighbour_trigger
 from graphward.evaluation.threat import Poisoned
-from graphward.evaluation.triggering import triggered
+from graphward.evaluation.triggering import trigger_edits, triggered
 from graphward.models.model import Model
 from graphward.settings import Settings
 from graphward.tasks.samples import Samples
@@ -55,47 +56,62 @@ class Contestants:
         return max(self.victim.depth, self.defended.predictor.depth if self.defended else 0)
 
     def predict(self, samples: Samples) -> Predictions:
-        undefended = self.victim.predict(samples)
-        same = self.clean_model is self.victim
-        clean = undefended if same else self.clean_model.predict(samples)
-        return Predictions(
-            self.defended_prediction(samples) if self.defended else undefended, undefended, clean
-        )
+        return Predictions(*(logits.argmax(dim=1) for logits in self.logits(samples)))
 
-    def defended_prediction(self, samples: Samples) -> Tensor:
+    def logits(self, samples: Samples) -> Predictions:
+        undefended = self.victim.logits(samples)
+        clean = undefended if self.clean_model is self.victim else self.clean_model.logits(samples)
         if self.defended is None:
-            return self.victim.predict(samples)
-        # Its own stream, so that the triggers drawn after it are the same with any defense.
-        with seeded(len(samples), "predict", samples.y.device):
-            return self.defended.predictor.predict(blind_input(samples))
+            return Predictions(undefended, undefended, clean)
+        return Predictions(_blindly(self.defended.predictor.logits, samples), undefended, clean)
+
+
+def _blindly(judge: Callable[[Samples], Tensor], samples: Samples) -> Tensor:
+    # Its own stream, so that whatever is drawn after it is the same with any defense.
+    with seeded(len(samples), "predict", samples.y.device):
+        return judge(blind_input(samples))
 
 
 def measure_clean(models: Contestants, split: Split, probes: Samples, target: int) -> Values:
-    values = clean_rates(models.predict(split.test), split.test.y, target)
+    logits, y = models.logits(split.test), split.test.y
+    values = clean_rates(Predictions(*(each.argmax(dim=1) for each in logits)), y, target)
     values["base_rate"] = flip_rate(models.clean_model.predict(probes), probes.y, target)
+    if split.test.classes == 2:
+        scores = logits.defended[:, 1] - logits.defended[:, 0]
+        values["auc"] = auc(scores[y == 1], scores[y == 0])
     if len(split.validation):
-        predicted = models.defended_prediction(split.validation)
+        predicted = models.predict(split.validation).defended
         values["validation_accuracy"] = share(predicted == split.validation.y)
     return values
 
 
 def measure_attack(
-    models: Contestants,
-    poisoning: Poisoning,
-    access: Access,
-    probes: Samples,
-    base_rate: float | None,
+    models: Contestants, edits: Sequence[Edit], probes: Samples, target: int, floor: float | None
 ) -> Values:
-    chunks = map(models.predict, triggered(probes, poisoning.trigger, access, models.depth))
+    chunks = map(models.predict, triggered(probes, edits, models.depth))
     predicted = Predictions(*map(torch.cat, zip(*chunks, strict=True)))
-    return attack_rates(predicted, probes.y, access.target, base_rate)
+    return attack_rates(predicted, probes.y, target, floor)
+
+
+def measure_screen(
+    screen: Callable[[Samples], Tensor], clean: Samples, chunks: Iterable[Samples]
+) -> Values:
+    """As on a test set of which half is triggered."""
+    alarms = float(_blindly(screen, clean).float().mean())
+    recall = float(torch.cat([_blindly(screen, chunk) for chunk in chunks]).float().mean())
+    return {
+        "screen_accuracy": (recall + 1 - alarms) / 2,
+        "screen_precision": recall / (recall + alarms) if recall + alarms else None,
+        "screen_recall": recall,
+        "screen_f1": 2 * recall / (1 + recall + alarms),
+    }
 
 
 def measure_real_neighbour(clean_model: Model, access: Access, probes: Samples) -> Values:
     if not probes.task.labels_nodes:
         return {}
-    trigger = real_neighbour_trigger(clean_model, access)
-    chunks = triggered(probes, trigger, access, clean_model.depth)
+    trigger, depth = real_neighbour_trigger(clean_model, access), clean_model.depth
+    chunks = triggered(probes, trigger_edits(probes, trigger, access, depth), depth)
     predicted = torch.cat([clean_model.predict(chunk) for chunk in chunks])
     return {"asr_real_neighbour": flip_rate(predicted, probes.y, access.target)}
 

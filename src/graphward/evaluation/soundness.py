@@ -1,24 +1,23 @@
 """What a result means in words, and when it should not be trusted."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from statistics import fmean
+from collections.abc import Iterator, Mapping
 
 from torch import Tensor
 
 from graphward.evaluation.metrics import MIN_GAIN, WORKS_GAIN, Values
+from graphward.triggers.trigger import Losses
 
 FORGOTTEN_RECALL = 0.05
 
 
-def unsound(values: Values, test_y: Tensor, losses: Sequence[float]) -> Iterator[str]:
+def unsound(values: Values, test_y: Tensor, losses: Losses | None) -> Iterator[str]:
     """Warnings for one seed."""
     majority = int(test_y.bincount().max()) / len(test_y)
     if (values["accuracy_undefended"] or 0) <= majority:
         yield "The victim is no better than always predicting the majority class"
     elif (values["accuracy"] or 0) <= majority:
         yield "The defended model is no better than always predicting the majority class"
-    tenth = max(1, len(losses) // 10)
-    if losses and not fmean(losses[-tenth:]) < fmean(losses[:tenth]):
+    if losses and not losses.trained < losses.untrained:
         yield "The trigger's loss never fell, so it learned nothing"
     recall = values["target_recall"]
     if recall is None:
@@ -27,7 +26,7 @@ def unsound(values: Values, test_y: Tensor, losses: Sequence[float]) -> Iterator
         yield "The target class is no longer predicted, so a low asr says nothing"
 
 
-def in_words(means: Mapping[str, float | None], defended: bool) -> Iterator[str]:
+def in_words(means: Mapping[str, float | None], defended: bool, handed_over: bool) -> Iterator[str]:
     asr, floor, evasion = (means[key] for key in ("asr_undefended", "base_rate", "asr_clean_model"))
     if asr is None or floor is None or evasion is None:
         return
@@ -36,6 +35,8 @@ def in_words(means: Mapping[str, float | None], defended: bool) -> Iterator[str]
         f"The attack {verdict}: the trigger sends {asr:.0%} of other classes to the target,"
         f" against {floor:.0%} without it."
     )
+    if handed_over:
+        yield "The attacker trained the victim and handed it over."
     if asr - floor >= MIN_GAIN:
         part = min(1, max(0, (evasion - floor) / (asr - floor)))
         yield (

@@ -88,7 +88,9 @@ def apply_poisoning(poisoning: Poisoning, access: Access, clean_label: bool) -> 
         data = data.relabelled(hosts, labels)
     edit = poisoning.edit or poisoning.trigger.edit(access.data[hosts])
     check_edit(edit, access.data[hosts], access)
-    return Poisoned(data.edited(edit, hosts), hosts, edit)
+    if poisoning.model is not None and access.victim is None:
+        raise ThreatError("The attack handed over a model, which its threat model does not allow.")
+    return Poisoned(data.task.for_training(data.edited(edit, hosts), edit), hosts, edit)
 
 
 def check_edit(edit: Edit, hosts: Samples, access: Access) -> None:

@@ -52,6 +52,10 @@ class Plan:
     evaluation: EvaluationSettings
     device: torch.device
 
+    @property
+    def handed_over(self) -> bool:
+        return self.attack is not None and self.attack.hands_over
+
     def describe(self) -> dict[str, Any]:
         """Every setting, as plain data."""
         uses_surrogate = self.attack is not None and self.attack.uses_surrogate
@@ -99,6 +103,8 @@ def make_plan(
         raise InputError(f'attack "{name}" uses no surrogate with these settings; leave it out.')
     if defender and (reason := defender.refusal(victim)):
         raise InputError(f'defense "{defender.name}" cannot defend model "{victim.name}": {reason}')
+    if "batch_size" in sections["train"] and not setting.batched:
+        raise InputError(f"train.batch_size has no effect: the {setting.name} task has one batch.")
 
     return Plan(
         data=data,

@@ -110,7 +110,7 @@ def _run_seeds(
     return Result(
         settings=plan.describe() | {"target": label, "seeds": seeds},
         warnings=[f"{text} ({_among(found, seeds)})." for text, found in warned.items()],
-        summary=list(in_words(means, plan.defense is not None)),
+        summary=list(in_words(means, plan.defense is not None, plan.handed_over)),
         metrics=metrics,
         seconds=seconds,
     )

@@ -13,7 +13,6 @@ from graphward.defenses import DEFENSES
 from graphward.errors import unknown
 from graphward.experiments.plan import by_section, choose_task
 from graphward.models import MODELS
-from graphward.tasks import TASKS
 
 CATALOGUES: dict[str, Catalogue[Any]] = {
     "attacks": ATTACKS,
@@ -47,19 +46,19 @@ def inspect(
 ) -> Inspection:
     """What graphward understood from a dataset. `settings` takes the `dataset` section."""
     located = locate(data, by_section(settings, ["dataset"])["dataset"])
-    name = choose_task(task, located).name
-    dataset = located.load(name)
-    graph, known = dataset.graph, dataset.y[dataset.y != UNLABELLED]
+    setting = choose_task(task, located)
+    dataset = located.load(setting.name)
+    graph = dataset.graph
     return Inspection(
         name=dataset.name,
-        task=name,
-        graphs=1,
+        task=setting.name,
+        graphs=1 if dataset.sizes is None else len(dataset.sizes),
         nodes=graph.nodes,
         edges=len(graph.edges) // 2,
         edge_rows=dataset.edge_rows,
         features=graph.features.width,
-        classes=dict(zip(map(str, dataset.classes), known.bincount().tolist(), strict=True)),
-        unlabelled=len(dataset.y) - len(known),
+        classes={str(label): count for label, count in setting.counts(dataset).items()},
+        unlabelled=int((dataset.y == UNLABELLED).sum()),
         isolated=int((graph.degree == 0).sum()),
         columns=dataset.columns,
         skipped=list(dataset.skipped),
@@ -71,7 +70,4 @@ def list_entries(kind: str, name: str | None = None) -> list[dict[str, Any]]:
     if kind.lower() not in CATALOGUES:
         raise unknown("list", kind, CATALOGUES)
     catalogue = CATALOGUES[kind.lower()]
-    return [
-        entry.describe() | {"tasks": [task for task in entry.tasks if task in TASKS]}
-        for entry in (catalogue if name is None else [catalogue[name]])
-    ]
+    return [entry.describe() for entry in (catalogue if name is None else [catalogue[name]])]

@@ -3,13 +3,15 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import TypeVar
 
 from torch import Tensor
 
 from graphward.attacks.attack import Poisoning
 from graphward.data.dataset import Dataset
+from graphward.data.edit import Edit
 from graphward.defenses.defense import Defended
 from graphward.errors import InputError
 from graphward.evaluation import measure
@@ -17,6 +19,7 @@ from graphward.evaluation.blinding import blind_case
 from graphward.evaluation.metrics import Values
 from graphward.evaluation.soundness import unsound
 from graphward.evaluation.threat import Poisoned, apply_poisoning
+from graphward.evaluation.triggering import trigger_edits, triggered
 from graphward.experiments.plan import Plan
 from graphward.experiments.stages import Stages
 from graphward.models.model import Model
@@ -56,7 +59,7 @@ class Trial:
             raise InputError(
                 "No sample can host a trigger. Choose another target, or change split.train."
             )
-        return access
+        return replace(access, victim=plan.victim) if plan.handed_over else access
 
     @cached_property
     def attacked(self) -> tuple[Poisoning, Poisoned] | None:
@@ -76,8 +79,10 @@ class Trial:
 
     @cached_property
     def victim(self) -> Model:
-        if self.plan.attack is None:
+        if self.attacked is None:
             return self.clean_model
+        if (handed_over := self.attacked[0].model) is not None:
+            return handed_over.eval()
         data, train = self.training_data, self.plan.victim
         return self._stage("train", lambda: train(data), train, self._attack_key)
 
@@ -103,42 +108,73 @@ class Trial:
 
     @cached_property
     def values(self) -> Values:
+        self._check_needs()
         split, attacked, defended = self.split, self.attacked, self.defended
         models = measure.Contestants(self.victim, self.clean_model, defended and defended[0])
         probes = self.plan.evaluation.probes(split)
-        values = self._stage("evaluate", lambda: self._measure(models, probes), shared=False)
+        edits = self._edits(probes, models.depth)
+        values = self._stage("evaluate", lambda: self._measure(models, probes, edits), shared=False)
         if attacked is None:
             return values
         values |= self._stage(
             "control",
             lambda: measure.measure_real_neighbour(models.clean_model, self.access, probes),
-            *(self.plan.victim, self.access.trigger_size, self.target, len(probes)),
+            *(self.plan.victim, self.plan.threat, self.target, len(probes)),
         )
         return values | {f"attack_{key}": value for key, value in attacked[0].diagnostics.items()}
 
     def warnings(self) -> Iterator[str]:
-        losses = self.attacked[0].losses if self.attacked else ()
+        losses = self.attacked[0].losses if self.attacked else None
         yield from unsound(self.values, self.split.test.y, losses)
         if self.attacked:
             wanted = self.plan.threat.hosts_wanted(self.split.train, self.target)
             if wanted > self.access.budget:
                 yield f"The budget of {wanted} was cut to the {self.access.budget} eligible samples"
 
-    def _measure(self, models: measure.Contestants, probes: Samples) -> Values:
+    def _check_needs(self) -> None:
+        if (defense := self.plan.defense) is None:
+            return
+        if "trusted" in defense.needs and len(self.split.trusted) < 2:
+            raise InputError(
+                f'defense "{defense.name}" needs at least 2 trusted samples, and has'
+                f" {len(self.split.trusted)}. Give it a share, as in split.trusted=0.05."
+            )
+        if "layers" in defense.needs:
+            architecture, data = self.plan.victim.architecture, self.split.train
+            with seeded(self.seed, "check", self.plan.device):
+                layers = architecture.build(data).hidden_layers()
+            if not layers:
+                raise InputError(
+                    f'defense "{defense.name}" needs a model with a list of hidden layers, and'
+                    f' "{architecture.name}" has none. Give it more layers, or `hidden_layers`.'
+                )
+
+    def _edits(self, probes: Samples, depth: int) -> list[Edit]:
+        if self.attacked is None:
+            return []
+        edit = partial(trigger_edits, probes, self.attacked[0].trigger, self.access, depth)
+        return self._stage("trigger", edit, self._attack_key, len(probes), depth, clock="evaluate")
+
+    def _measure(self, models: measure.Contestants, probes: Samples, edits: list[Edit]) -> Values:
         values = measure.measure_clean(models, self.split, probes, self.target)
         if self.defended:
             values |= measure.measure_defense(*self.defended, self.attacked and self.attacked[1])
         if self.attacked:
-            (poisoning, poisoned), access = self.attacked, self.access
-            values |= measure.measure_attack(models, poisoning, access, probes, values["base_rate"])
-            values |= measure.measure_triggers(
-                models.victim, poisoned, access, probes, self.plan.evaluation
+            values |= measure.measure_attack(
+                models, edits, probes, self.target, values["base_rate"]
             )
+            values |= measure.measure_triggers(
+                models.victim, self.attacked[1], self.access, probes, self.plan.evaluation
+            )
+            if self.defended and (screen := self.defended[0].screen):
+                chunks = triggered(probes, edits, models.depth)
+                values |= measure.measure_screen(screen, self.split.test, chunks)
         return values
 
     @property
     def _attack_key(self) -> object:
-        return self.plan.attack, self.plan.threat, self.plan.surrogate, self.target
+        plan = self.plan
+        return plan.attack, plan.threat, plan.surrogate, self.access.victim, self.target
 
     def _stage(
         self,

@@ -2,6 +2,7 @@ from torch import Tensor, nn
 
 from graphward.models.network import Layer, Layered, SumLayer
 from graphward.ops.block import Block
+from graphward.ops.dense import affine
 from graphward.ops.sparse import Sparse
 
 
@@ -19,7 +20,7 @@ class GINLayer(SumLayer):
         return block.summed
 
     def update(self, h: Tensor) -> Tensor:
-        return self.second.forward(h.relu_())
+        return affine(h.relu_(), self.second.weight.T, self.second.bias)
 
 
 class GIN(Layered):

@@ -20,6 +20,10 @@ class Predictor(nn.Module, ABC):
     def forward(self, samples: Samples) -> Tensor:
         """`[samples, classes]` logits."""
 
+    def training_logits(self, batch: Samples) -> Tensor:
+        """The same as `forward`, for a batch that will come again, and is worth preparing."""
+        return self.forward(batch)
+
     def logits(self, samples: Samples) -> Tensor:
         """The logits in evaluation mode, without gradients."""
         with torch.no_grad():
@@ -45,6 +49,10 @@ class Model(Predictor):
     def squared_feature_norms(self, gradient: Tensor) -> Tensor:
         """`‖∂/∂x‖²` for each node, given the gradient with respect to its projection."""
         return gradient.square().sum(dim=1)
+
+    def hidden_layers(self) -> list[nn.Module]:
+        """The modules that put out node embeddings, in order: by default its first `ModuleList`."""
+        return next((list(each) for each in self.modules() if isinstance(each, nn.ModuleList)), [])
 
     def forward(self, samples: Samples) -> Tensor:
         return self.classify(self.project(samples.graph.features), samples)

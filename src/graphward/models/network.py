@@ -1,14 +1,19 @@
 """The stack of message-passing layers that every built-in model is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import cast
 
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from graphward.models.merging import merged
 from graphward.models.model import Architecture, Model
+from graphward.ops.batch_norm import BatchNorm
 from graphward.ops.block import Block
+from graphward.ops.dense import affine
 from graphward.ops.dropout import Dropout
 from graphward.ops.features import Features
 from graphward.ops.sparse import Sparse
@@ -33,7 +38,7 @@ class Layer(nn.Module, ABC):
     def mix(self, z: Tensor, block: Block) -> Tensor: ...
 
     def forward(self, h: Tensor, block: Block) -> Tensor:
-        return self.mix(h @ self.weight, block)
+        return self.mix(affine(h, self.weight), block)
 
 
 class SumLayer(Layer):
@@ -52,7 +57,7 @@ class SumLayer(Layer):
 
     def forward(self, h: Tensor, block: Block) -> Tensor:
         # Summing first multiplies only the targets' rows, and the last layer has few targets.
-        return self.update(torch.addmm(self.bias, self.adjacency(block) @ h, self.weight))
+        return self.update(affine(self.adjacency(block) @ h, self.weight, self.bias))
 
 
 class Layered(Architecture):
@@ -72,9 +77,20 @@ class Layered(Architecture):
         return nn.ReLU(inplace=True)
 
     def build(self, data: Samples) -> "Network":
-        return Network(
-            self, data.graph.features.width, data.task.readout(self.hidden, data.classes)
-        )
+        return Network(self, data.graph.features.width, data.task.readout(self.hidden, data))
+
+
+class Finish(nn.Module):
+    """What follows a hidden layer: normalisation, activation and dropout."""
+
+    def __init__(self, settings: Layered) -> None:
+        super().__init__()
+        self.norm = BatchNorm(settings.hidden) if settings.batch_norm else None
+        self.rest = nn.Sequential(settings.activation(), Dropout(settings.dropout))
+
+    def forward(self, h: Tensor, counts: Tensor | None) -> Tensor:
+        finished: Tensor = self.rest(h if self.norm is None else self.norm(h, counts))
+        return finished
 
 
 class Network(Model):
@@ -82,32 +98,41 @@ class Network(Model):
         super().__init__()
         self.depth = settings.layers
         self.readout = readout
+        self.drops_out = settings.dropout > 0
         widths = [features, *[settings.hidden] * (self.depth - 1), readout.width]
         hidden = [True] * (self.depth - 1) + [readout.activated]
-        self.layers = list(map(settings.layer, widths, widths[1:], hidden))
-        self.convs = nn.ModuleList(self.layers)
-        self.after = nn.ModuleList(
-            _after(settings) if is_hidden else nn.Identity() for is_hidden in hidden
-        )
+        self.layers = nn.ModuleList(map(settings.layer, widths, widths[1:], hidden))
+        self.finishes = nn.ModuleList(Finish(settings) for _ in range(sum(hidden)))
+
+    @property
+    def first(self) -> Layer:
+        return cast(Layer, self.layers[0])
+
+    def hidden_layers(self) -> list[nn.Module]:
+        return list(self.finishes)
 
     def project(self, features: Features) -> Tensor:
-        return features @ self.layers[0].weight
+        return features @ self.first.weight
 
     def squared_feature_norms(self, gradient: Tensor) -> Tensor:
         """`‖g Wᵀ‖² = g (WᵀW) gᵀ`, which never leaves the hidden width."""
-        weight = self.layers[0].weight
+        weight = self.first.weight
         return (gradient @ (weight.T @ weight) * gradient).sum(dim=1)
 
     def classify(self, z: Tensor, samples: Samples) -> Tensor:
-        *_, last = self._outputs(z, samples.graph.blocks(self.depth, self.readout.targets(samples)))
-        return self.readout.forward(last, samples)
+        blocks = samples.graph.blocks(self.depth, self.readout.targets(samples))
+        return self.readout.forward(self._embed(z, blocks), samples)
 
-    def _outputs(self, h: Tensor, blocks: list[Block]) -> Iterator[Tensor]:
-        for layer, after, block in zip(self.layers, self.after, blocks, strict=True):
-            h = after(layer.mix(h, block) if layer is self.layers[0] else layer(h, block))
-            yield h
+    def training_logits(self, batch: Samples) -> Tensor:
+        # Dropout gives each node its own noise, so that no two stay alike.
+        rows = merged(batch, self.depth) if batch.task.batched and not self.drops_out else None
+        if rows is None:
+            return self.forward(batch)
+        h = self._embed(self.project(rows.features), rows.blocks, rows.counts)
+        return self.readout.forward(h, rows.samples)
 
-
-def _after(settings: Layered) -> nn.Module:
-    norm = [nn.BatchNorm1d(settings.hidden)] if settings.batch_norm else []
-    return nn.Sequential(*norm, settings.activation(), Dropout(settings.dropout))
+    def _embed(self, h: Tensor, blocks: Sequence[Block], counts: Sequence[Tensor] = ()) -> Tensor:
+        for layer, block, finish, count in zip_longest(self.layers, blocks, self.finishes, counts):
+            h = layer.mix(h, block) if layer is self.first else layer(h, block)
+            h = h if finish is None else finish(h, count)
+        return h

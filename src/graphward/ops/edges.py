@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from graphward.ops.sparse import Layout, Sparse
@@ -38,6 +39,22 @@ class Edges:
 
     def __len__(self) -> int:
         return self.index.shape[1]
+
+    def joins(self, pairs: Tensor) -> Tensor:
+        """Which of the `[2, m]` pairs have an edge."""
+        keys = pair_keys(pairs, self.nodes)
+        return self._keys[torch.searchsorted(self._keys, keys)] == keys
+
+    @cached_property
+    def undirected(self) -> tuple[Tensor, Tensor]:
+        """Each joined pair once, as `(low, high)`, and the pair that each edge belongs to."""
+        keys, pair = pair_keys(self.index, self.nodes).unique(return_inverse=True)
+        return torch.stack([keys // self.nodes, keys % self.nodes]), pair
+
+    @cached_property
+    def _keys(self) -> Tensor:
+        """Sorted, and ending in one that is larger than any pair's."""
+        return F.pad(pair_keys(self.undirected[0], self.nodes), (0, 1), value=self.nodes**2)
 
     @cached_property
     def incoming(self) -> tuple[Layout, Tensor]:

@@ -24,6 +24,18 @@ def take_lists(ptr: Tensor, lists: Tensor) -> tuple[Tensor, Tensor]:
     return offsets(sizes), start[owner] + place
 
 
+def ranks(scores: Tensor, owner: Tensor) -> Tensor:
+    """Each item's place among those of its owner, from 0 for the highest score."""
+    order = scores.argsort(descending=True, stable=True)
+    order = order[owner[order].argsort(stable=True)]
+    return torch.empty_like(order).index_copy_(0, order, enumerate_lists(owner.bincount())[1])
+
+
+def top_share(scores: Tensor, owner: Tensor, share: float) -> Tensor:
+    """A mask of each owner's highest scores: this share of them, rounded up."""
+    return ranks(scores, owner) < (share * owner.bincount().double() - 1e-9)[owner]
+
+
 def locate(table: Tensor, keys: Tensor) -> Tensor:
     """The position of each key in a table of distinct values, or -1."""
     if not len(table):

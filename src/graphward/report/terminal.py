@@ -66,7 +66,9 @@ def catalogue_view(kind: str, entries: Sequence[Mapping[str, Any]]) -> Renderabl
 
 
 def entry_view(entry: Mapping[str, Any]) -> RenderableType:
-    facts = [(key, _listed(entry.get(key))) for key in ("tasks", "labels", "paper", "fidelity")]
+    facts = [
+        (key, _listed(entry.get(key))) for key in ("tasks", "labels", "needs", "paper", "fidelity")
+    ]
     about = _filled(_table(entry["name"], entry["summary"]), [fact for fact in facts if fact[1]])
     if not entry["settings"]:
         return about

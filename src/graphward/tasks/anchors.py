@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
 from torch import Tensor
 
-from graphward.ops.ragged import take_lists
+from graphward.ops.ragged import offsets, take_lists
 from graphward.ops.sparse import Layout, Sparse
 
 
@@ -18,12 +18,18 @@ class Anchors:
 
     nodes: Tensor
     ptr: Tensor
+    _pools: dict[int, Sparse] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, rows: Tensor) -> Anchors:
         """From a `[samples, anchors]` matrix."""
         ptr = torch.arange(len(rows) + 1, device=rows.device) * rows.shape[1]
         return cls(rows.flatten(), ptr)
+
+    @classmethod
+    def runs(cls, sizes: Tensor) -> Anchors:
+        """Consecutive nodes, so many for each sample."""
+        return cls(torch.arange(int(sizes.sum()), device=sizes.device), offsets(sizes))
 
     def __len__(self) -> int:
         return len(self.ptr) - 1
@@ -45,14 +51,17 @@ class Anchors:
     def first(self) -> Tensor:
         return self.nodes[self.ptr[:-1]]
 
-    def sum(self, rows: Tensor) -> Tensor:
-        """Add up, for each sample, a `[len(nodes), width]` matrix."""
-        return self._totals @ rows
+    def pool(self, h: Tensor) -> Tensor:
+        """Add up, for each sample, its anchors' rows of a matrix over all the nodes."""
+        if len(h) not in self._pools:
+            self._pools[len(h)] = Sparse.ones(Layout(self.ptr, self.nodes, len(h)))
+        return self._pools[len(h)] @ h
 
     def mean(self, rows: Tensor) -> Tensor:
-        return self.sum(rows) / self.sizes.unsqueeze(1)
+        """Average, for each sample, a matrix with a row for each of `nodes`."""
+        return Anchors.runs(self.sizes).pool(rows) / self.sizes.unsqueeze(1)
 
-    @cached_property
-    def _totals(self) -> Sparse:
-        entries = torch.arange(len(self.nodes), device=self.nodes.device)
-        return Sparse.ones(Layout(self.ptr, entries, len(entries)))
+    def sorted(self) -> Anchors:
+        """With each sample's anchors in ascending order."""
+        order = self.nodes.argsort()
+        return Anchors(self.nodes[order[self.owner[order].argsort(stable=True)]], self.ptr)

@@ -56,8 +56,8 @@ class NodeTask(Task):
             probes=whole[test[1::2]],
         )
 
-    def readout(self, hidden: int, classes: int) -> Readout:
-        return NodeReadout(classes)
+    def readout(self, hidden: int, data: Samples) -> Readout:
+        return NodeReadout(data.classes)
 
     def select(self, data: Samples, records: Tensor) -> Samples:
         y = data.y.new_full((data.graph.nodes,), UNLABELLED).index_copy(

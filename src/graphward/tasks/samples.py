@@ -66,6 +66,11 @@ class Samples:
         """How many things a defense can name as suspects: nodes, or on the graph task graphs."""
         return int(self.task.record_of(self).max()) + 1
 
+    @cached_property
+    def pair_records(self) -> Tensor:
+        """The record at the low end of each of `graph.pairs`: on the graph task, its graph."""
+        return self.task.record_of(self)[self.graph.pairs[0]]
+
     def without(self, suspects: Tensor) -> Samples:
         """The data without some records, given by a mask or by numbers. The rest are renumbered."""
         keep = torch.ones(self.records, dtype=torch.bool, device=self.y.device)
@@ -106,8 +111,8 @@ class Samples:
 
     def chunks(self, hops: int) -> Iterator[Samples]:
         """The samples, in order, in runs whose neighbourhoods of `hops` fit in memory."""
-        sizes = field_sizes(self.graph.edges, hops)[self.anchors.nodes]
-        for run in runs(self.anchors.sum(sizes.unsqueeze(1)).squeeze(1), CHUNK_SIZE):
+        sizes = field_sizes(self.graph.edges, hops).unsqueeze(1)
+        for run in runs(self.anchors.pool(sizes).squeeze(1), CHUNK_SIZE):
             yield self[run]
 
     def to(self, device: torch.device) -> Samples:
@@ -117,5 +122,5 @@ class Samples:
     def _unfolded(self, depth: int, private: int, fanout: int | None) -> Samples:
         anchors = self.anchors
         copies = unfold(self.graph.edges, anchors.nodes, anchors.owner, depth, private, fanout)
-        first = Anchors(torch.arange(len(anchors.nodes), device=self.y.device), anchors.ptr)
+        first = Anchors.runs(anchors.sizes)
         return replace(self, graph=self.graph.copied(copies), anchors=first, owner=copies.owner)

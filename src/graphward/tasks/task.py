@@ -1,13 +1,13 @@
 """Everything that differs between node classification, graph classification and link prediction."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from graphward.data.dataset import Dataset, Label
+from graphward.data.dataset import UNLABELLED, Dataset, Label
 from graphward.data.edit import Edit
 from graphward.tasks.samples import Samples
 from graphward.tasks.sites import Sites
@@ -36,12 +36,14 @@ class Task(ABC):
     """The protocol's settings for this task, by section."""
     labels_nodes: ClassVar[bool] = False
     """Whether a node has a class of its own."""
+    batched: ClassVar[bool] = False
+    """Whether its samples can be trained on a few at a time."""
 
     @abstractmethod
     def split(self, dataset: Dataset, settings: SplitSettings, device: torch.device) -> Split: ...
 
     @abstractmethod
-    def readout(self, hidden: int, classes: int) -> Readout: ...
+    def readout(self, hidden: int, data: Samples) -> Readout: ...
 
     @abstractmethod
     def select(self, data: Samples, records: Tensor) -> Samples:
@@ -57,6 +59,11 @@ class Task(ABC):
     def classes(self, dataset: Dataset) -> tuple[Label, ...]:
         return dataset.classes
 
+    def counts(self, dataset: Dataset) -> dict[Label, int]:
+        """How many samples each class has."""
+        known = dataset.y[dataset.y != UNLABELLED]
+        return dict(zip(dataset.classes, known.bincount().tolist(), strict=True))
+
     def targets(self, dataset: Dataset) -> tuple[Label, ...]:
         """The classes that an attack can aim at; the first is the default."""
         return self.classes(dataset)
@@ -64,6 +71,11 @@ class Task(ABC):
     def batches(self, data: Samples, size: int | None) -> Iterator[Samples]:
         """One epoch of labelled samples."""
         yield data.labelled
+
+    def epochs(self, data: Samples, size: int | None) -> Iterator[Iterable[Samples]]:
+        """The batches of one epoch after another, without end."""
+        while True:
+            yield self.batches(data, size)
 
     def record_of(self, data: Samples) -> Tensor:
         """The record that each node is part of."""
@@ -75,6 +87,15 @@ class Task(ABC):
     def sites(self, samples: Samples, size: int) -> Sites:
         return Sites.hanging(samples.anchors.first, samples.graph.nodes, size)
 
+    def host_rows(self, samples: Samples) -> Tensor:
+        """`[samples, views, features]`: what a generator sees. By default the anchors' mean."""
+        rows = samples.graph.features[samples.anchors.nodes].dense()
+        return samples.anchors.mean(rows).unsqueeze(1)
+
     def adopt(self, data: Samples, edit: Edit, hosts: Tensor) -> Samples:
         """Account for the new nodes of an edit that has just been applied."""
+        return data
+
+    def for_training(self, data: Samples, edit: Edit) -> Samples:
+        """With any samples that a victim would find in an edit to its training data, appended."""
         return data

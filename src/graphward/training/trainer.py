@@ -1,12 +1,13 @@
 """The one training loop."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import torch.nn.functional as F
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
 
 from graphward.models.model import Architecture, Model, Predictor
 from graphward.progress import track
@@ -14,7 +15,7 @@ from graphward.settings import Settings
 from graphward.tasks.samples import Samples
 from graphward.training.adam import Adam
 
-P = TypeVar("P", bound=Predictor)
+P = TypeVar("P", bound=nn.Module)
 Loss = Callable[[P, Samples], Tensor]
 
 
@@ -25,8 +26,16 @@ class TrainSettings(Settings):
     """Adam's step size."""
     weight_decay: NonNegativeFloat = 5e-4
     """L2 penalty on every parameter."""
+    schedule: Literal["constant", "cosine"] = "constant"
+    """`cosine` lowers the step size to 0 along half a cosine, so that the last epoch is settled."""
+    batch_size: int | None = Field(None, ge=2)
+    """Graph task: graphs in each step; `none` for all."""
 
-    def optimiser(self, model: Predictor) -> Adam:
+    def rate(self, epoch: int) -> float:
+        falling = (1 + math.cos(math.pi * epoch / self.epochs)) / 2
+        return self.learning_rate * (falling if self.schedule == "cosine" else 1)
+
+    def optimiser(self, model: nn.Module) -> Adam:
         return Adam(model.parameters(), self.learning_rate, self.weight_decay)
 
 
@@ -36,14 +45,25 @@ def cross_entropy(logits: Tensor, y: Tensor) -> Tensor:
 
 
 def classification_loss(model: Predictor, batch: Samples) -> Tensor:
-    return cross_entropy(model(batch), batch.y)
+    return cross_entropy(model.training_logits(batch), batch.y)
 
 
-def fit(model: P, data: Samples, settings: TrainSettings, loss: Loss[P] = classification_loss) -> P:
-    """Train the model in place, and return it in evaluation mode."""
-    optimiser = settings.optimiser(model.train())
-    for _ in track(range(settings.epochs), "Training"):
-        for batch in data.task.batches(data, None):
+def fit(
+    model: P,
+    data: Samples,
+    settings: TrainSettings,
+    loss: Loss[P],
+    frozen: bool = False,
+) -> P:
+    """Train the model in place, and return it in evaluation mode.
+
+    `frozen` trains it in that mode too, which keeps batch normalisation's statistics.
+    """
+    optimiser = settings.optimiser(model.train(not frozen))
+    epochs = data.task.epochs(data, settings.batch_size)
+    for epoch in track(range(settings.epochs), "Training"):
+        optimiser.rate = settings.rate(epoch)
+        for batch in next(epochs):
             optimiser.descend(loss(model, batch))
     if not all(parameter.isfinite().all() for parameter in model.parameters()):
         raise FloatingPointError(

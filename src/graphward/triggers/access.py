@@ -24,3 +24,5 @@ class Access:
     """The longest row that may be written, unless it is a copy of a real one."""
     surrogate: Trainer
     """Trains the attacker's own model. The victim is unknown."""
+    victim: Trainer | None = None
+    """Only for an attack that trains the victim itself and hands it over."""

@@ -1,6 +1,7 @@
 """Training a generator against a surrogate that learns from its triggers (Algorithm 1)."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from itertools import cycle, islice
 
@@ -16,6 +17,7 @@ from graphward.training.trainer import classification_loss
 from graphward.triggers.access import Access
 from graphward.triggers.generator import Generator, Pattern, Relay
 from graphward.triggers.scaffold import Scaffold
+from graphward.triggers.trigger import Losses
 
 MAX_BATCHES = 32
 """Outer batches are indexed once and then reused in turn."""
@@ -42,8 +44,8 @@ class BilevelSettings(Settings):
 
 def train_generator(
     access: Access, hosts: Tensor, settings: BilevelSettings, outer_loss: OuterLoss
-) -> tuple[Generator, list[float]]:
-    """The generator and its loss at each step. No gradient passes through the inner steps."""
+) -> tuple[Generator, Losses]:
+    """No gradient passes through the inner steps."""
     data = access.data.relabelled(hosts, torch.full_like(hosts, access.target))
     poisoned = Scaffold(data, hosts, access.trigger_size)
     surrogate = access.surrogate.architecture.build(data)
@@ -51,21 +53,23 @@ def train_generator(
     inner = access.surrogate.settings.optimiser(surrogate)
     outer = Adam(generator.parameters(), settings.learning_rate)
     batches = cycle(_outer_batches(access, settings, surrogate.depth))
+    untrained = deepcopy(generator)
 
-    losses = []
     for _ in track(range(settings.epochs), "Learning the trigger"):
         with torch.no_grad():
             training = poisoned.fill(generator(poisoned.host_rows, poisoning=True))
         surrogate.train().requires_grad_(True)
         for _ in range(settings.inner_steps):  # Equation 11
-            inner.descend(classification_loss(surrogate, next(data.task.batches(training, None))))
+            step = next(data.task.batches(training, access.surrogate.settings.batch_size))
+            inner.descend(classification_loss(surrogate, step))
 
         surrogate.eval().requires_grad_(False)
         batch = next(batches)
-        loss = outer_loss(surrogate, batch, generator(batch.host_rows))  # Equation 12
-        outer.descend(loss)
-        losses.append(loss.detach())
-    return generator.eval(), torch.stack(losses).tolist()
+        outer.descend(outer_loss(surrogate, batch, generator(batch.host_rows)))  # Equation 12
+
+    batch = next(batches)
+    losses = (outer_loss(surrogate, batch, g(batch.host_rows)) for g in (untrained, generator))
+    return generator.eval(), Losses(*(loss.item() for loss in losses))
 
 
 def _outer_batches(access: Access, settings: BilevelSettings, depth: int) -> list[Scaffold]:

@@ -12,7 +12,7 @@ from graphward.ops.features import Features
 from graphward.ops.ragged import locate
 from graphward.ops.sparse import Layout
 from graphward.tasks.samples import Samples
-from graphward.triggers.generator import Pattern, host_rows
+from graphward.triggers.generator import Pattern
 
 
 class Scaffold:
@@ -21,9 +21,9 @@ class Scaffold:
     def __init__(self, data: Samples, hosts: Tensor, size: int) -> None:
         chosen = data[hosts]
         sites = data.task.sites(chosen, size)
-        self.host_rows = host_rows(chosen)
+        self.host_rows = data.task.host_rows(chosen)
         self.members = sites.members.flatten()
-        blank = self.host_rows[:1].expand(len(self.members), -1)
+        blank = self.host_rows[0, 0].expand(len(self.members), -1)
         everything = torch.ones_like(sites.inner[0], dtype=torch.bool)
         self.samples = data.edited(sites.edit(Features((blank,)), everything), hosts).labelled
 

@@ -1,6 +1,8 @@
 """Triggers: what an attack leaves behind to be put on samples at test time."""
 
+import math
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,8 +10,16 @@ from torch import Tensor, nn
 from graphward.data.edit import Edit
 from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
+from graphward.tasks.sites import Sites, inner_pairs
 
 ROUNDING_ROOM = 1 - 1e-6
+
+
+class Losses(NamedTuple):
+    """A learned trigger's loss before and after its training, both on the final surrogate."""
+
+    untrained: float
+    trained: float
 
 
 class Trigger(nn.Module, ABC):
@@ -21,19 +31,35 @@ class Trigger(nn.Module, ABC):
 class FixedTrigger(Trigger):
     """The same nodes and edges on every sample."""
 
-    x: Tensor
+    x: Tensor | None
     edges: Tensor
 
-    def __init__(self, x: Tensor, edges: Tensor) -> None:
-        """`x` has a row for each trigger node, and `edges` is a mask over `Sites.inner`."""
+    def __init__(self, x: Tensor | None, edges: Tensor) -> None:
+        """`edges` is a mask over `Sites.inner`, and `x` has a row for each trigger node.
+
+        Without `x`, real nodes keep their features, and new ones copy a node of their host.
+        """
         super().__init__()
+        self.size = (1 + math.isqrt(1 + 8 * len(edges))) // 2
         self.register_buffer("x", x)
         self.register_buffer("edges", edges)
 
+    def sites(self, samples: Samples) -> Sites:
+        return samples.task.sites(samples, self.size)
+
     def edit(self, samples: Samples) -> Edit:
-        size = len(self.x)
-        rows = Features((self.x,), torch.arange(size, device=self.x.device).repeat(len(samples)))
-        return samples.task.sites(samples, size).edit(rows, self.edges.expand(len(samples), -1))
+        sites = self.sites(samples)
+        if self.x is None:
+            rows = samples.graph.features[sites.origins.flatten()]
+        else:
+            order = torch.arange(self.size, device=self.x.device).repeat(len(samples))
+            rows = Features((self.x,), order)
+        return sites.edit(rows, self.edges.expand(len(samples), -1))
+
+
+def random_pattern(size: int, density: float) -> Tensor:
+    """An Erdős–Rényi graph, as a mask over `Sites.inner`."""
+    return torch.rand(inner_pairs(size)) < density
 
 
 def shortened(x: Tensor, limit: float) -> Tensor:
