@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
 
-.PHONY: demo test test-slow lint benchmark figures
+.PHONY: demo test test-slow lint benchmark figures docs
 
 demo: $(READY)
 	$(BIN)/graphward demo
@@ -24,6 +24,10 @@ benchmark: $(READY)
 
 figures: $(READY)
 	$(BIN)/python -m benchmarks.studies
+	$(MAKE) docs
+
+docs: $(READY)
+	$(BIN)/python -m benchmarks.docs
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,1 +1,1 @@
-"""Timings against plain PyG (`make benchmark`), and the studies behind the docs (`make figures`)."""
+"""Timings against plain PyG (`make benchmark`), and the studies in the docs (`make figures`)."""

@@ -3,7 +3,9 @@
 import torch
 import torch.nn.functional as F
 from torch import nn
-from torch_geometric.nn import GATConv, GCNConv, GINConv
+from torch_geometric.data import Data
+from torch_geometric.loader import DataLoader
+from torch_geometric.nn import GATConv, GCNConv, GINConv, global_add_pool
 
 HIDDEN = 32
 HEADS = 4
@@ -37,4 +39,39 @@ def train_on_nodes(name, x, edge_index, y, epochs):
         optimiser.zero_grad()
         F.cross_entropy(model(x, edge_index)[labelled], y[labelled]).backward()
         optimiser.step()
+    return model.eval()
+
+
+class GraphModel(nn.Module):
+    def __init__(self, name, features, classes, hidden, layers, mean_size):
+        super().__init__()
+        widths = [features] + [hidden] * (layers - 1)
+        self.convs = nn.ModuleList(conv(name, width, hidden, hidden, HEADS) for width in widths)
+        self.norms = nn.ModuleList(nn.BatchNorm1d(hidden) for _ in widths)
+        self.head = nn.Linear(hidden, classes)
+        self.mean_size = mean_size
+
+    def forward(self, x, edge_index, batch):
+        for layer, norm in zip(self.convs, self.norms, strict=True):
+            x = F.relu(norm(layer(x, edge_index)))
+        return self.head(global_add_pool(x, batch) / self.mean_size)
+
+
+def data_list(graphs):
+    parts = (graphs.task.select(graphs, number) for number in torch.arange(len(graphs))[:, None])
+    return [Data(x=part.x, edge_index=part.edge_index, y=part.y) for part in parts]
+
+
+def train_on_graphs(name, graphs, hidden, layers, settings):
+    classes = max(int(graph.y) for graph in graphs) + 1
+    mean_size = sum(graph.num_nodes for graph in graphs) / len(graphs)
+    model = GraphModel(name, graphs[0].num_features, classes, hidden, layers, mean_size)
+    optimiser = torch.optim.Adam(model.parameters(), weight_decay=settings.weight_decay)
+    loader = DataLoader(graphs, settings.batch_size, shuffle=True)
+    for epoch in range(settings.epochs):
+        optimiser.param_groups[0]["lr"] = settings.rate(epoch)
+        for batch in loader:
+            optimiser.zero_grad()
+            F.cross_entropy(model(batch.x, batch.edge_index, batch.batch), batch.y).backward()
+            optimiser.step()
     return model.eval()

@@ -12,12 +12,13 @@ from graphward.experiments.stages import Stages
 from graphward.experiments.survey import inspect
 from graphward.experiments.survey import list_entries as list
 from graphward.models.model import Architecture, Model, Predictor
+from graphward.scores.margin_filter import MarginFilter
 from graphward.tasks.samples import Samples
 from graphward.triggers.access import Access
 from graphward.triggers.trigger import FixedTrigger, Trigger
 
 __all__ = [
     "Access", "Architecture", "Attack", "Case", "Defended", "Defense", "Edit", "FixedTrigger",
-    "Graph", "Guard", "InputError", "Model", "Poisoning", "Predictor", "Result", "Samples",
-    "Stages", "ThreatError", "Trigger", "demo", "inspect", "list", "run",
+    "Graph", "Guard", "InputError", "MarginFilter", "Model", "Poisoning", "Predictor", "Result",
+    "Samples", "Stages", "ThreatError", "Trigger", "demo", "inspect", "list", "run",
 ]  # fmt: skip

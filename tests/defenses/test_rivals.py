@@ -92,13 +92,13 @@ def test_noise_flips_pairs_within_each_graph_at_its_level():
 
 
 def test_dmgnn_finds_the_target_and_cuts_only_counterfactuals_from_it():
-    run = defended("dmgnn", epochs=30, draws=5, confidence=0.6)
+    run = defended("dmgnn", epochs=30, share=0.35, confidence=0.6)
     guard, graphs = run.defended[0].guard, run.training_data
     after = guard(graphs)
     lost = edges_per_graph(graphs) - edges_per_graph(after)
     assert guard.target == 0
     assert lost.any()
-    assert (lost <= (edges_per_graph(graphs) / 5).ceil()).all()
+    assert (lost <= (edges_per_graph(graphs) * 0.35).ceil()).all()
     assert (run.victim.predict(graphs)[lost > 0] == 0).all()
     assert (run.victim.logits(after).softmax(dim=1)[lost > 0, 1] >= 0.6).all()
     assert run.values["asr"] < run.values["asr_undefended"]

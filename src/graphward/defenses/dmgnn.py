@@ -2,7 +2,7 @@
 
 import torch
 import torch.nn.functional as F
-from pydantic import Field, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from graphward.defenses.defense import Case, Defended, Defense, Guard
@@ -35,6 +35,8 @@ class DMGNN(Defense):
     """The denoiser's width."""
     epochs: PositiveInt = 10
     """The denoiser's passes over the training graphs."""
+    weight: NonNegativeFloat = 0.1
+    """Weight of changing the prediction, against 1 for restoring the graph."""
     draws: PositiveInt = 20
     """Noisy copies from which each input's edges are ranked."""
     share: float = Field(0.2, gt=0, le=1)
@@ -62,7 +64,10 @@ class DMGNN(Defense):
         real = torch.arange(len(odds)) < edges.shape[1]
         restored = model(graphs.on(graphs.graph.weighted(odds[real].sigmoid())))
         stays = F.softplus(margins(restored, model.predict(graphs))).mean()
-        return F.binary_cross_entropy_with_logits(odds, real.float()).nan_to_num() + stays
+        return (
+            F.binary_cross_entropy_with_logits(odds, real.float()).nan_to_num()
+            + self.weight * stays
+        )
 
 
 class CounterfactualGuard(Guard):

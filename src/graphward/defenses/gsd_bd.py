@@ -23,8 +23,13 @@ class GSDBD(Defense):
     name = "gsd-bd"
     tasks = ("graph",)
     needs = ("trusted", "layers")
-    paper = "GSD-BD"
-    fidelity = "TODO"
+    paper = "Defending GNNs Against Backdoor Attacks via Symmetry-Aware Graph Self-Distillation"
+    fidelity = (
+        "Follows the paper's equations, in the reading that worked best where they are open or fail"
+        " when read literally: N = 1, probes for shallow logits, signed margins, the first layer as"
+        " a fixed teacher, one square for each graph, and clipped gradients. It fine-tunes on the"
+        " training graphs only. Each literal reading is a setting."
+    )
 
     significance: float = Field(0.05, gt=0, lt=1)
     """θ: a graph whose p-value is below this is a suspect."""
@@ -35,9 +40,9 @@ class GSDBD(Defense):
     margin: Literal["signed", "hinge"] = "signed"
     """That of the class first predicted, or Equation 7's, of whichever class leads."""
     supervisor: Literal["first", "shallow", "rise", "largest"] = "first"
-    """The supervisory layer."""
+    """l*: `largest` is Equation 9; `shallow` bars the last layer; `rise` precedes the top rise."""
     teacher: Literal["fixed", "live"] = "fixed"
-    """SG in Equation 10: the supervisory layer's margins before fine-tuning, or each layer's now."""
+    """SG in Equation 10: the supervisory layer's first margins, or the previous layer's now."""
     square: Literal["each", "sum"] = "each"
     """Equation 10 squares each graph's difference, or their sum."""
     weight: NonNegativeFloat = math.exp(-2)
@@ -48,6 +53,8 @@ class GSDBD(Defense):
     """Passes over the training graphs."""
     learning_rate: PositiveFloat = 0.001
     """Adam's first step size."""
+    clip: PositiveFloat | None = 1
+    """A longer gradient is scaled down to this length."""
 
     def defend(self, case: Case) -> Defended:
         model, data = case.victim, case.data
@@ -58,10 +65,11 @@ class GSDBD(Defense):
         if 0 < named.sum() < len(data) - 1:
             heads = Probes.fit(model, case.trusted) if self.heads == "probe" else shared_head
             distil = Distillation(self, heads, model, data.without(~named))
+            schedule = self.model_dump(include={"epochs", "learning_rate", "clip"})
             fit(
                 model,
                 data.without(named),
-                case.train.settings.changed(epochs=self.epochs, learning_rate=self.learning_rate),
+                case.train.settings.changed(**schedule),
                 lambda m, batch: classification_loss(m, batch) + self.weight * distil(m),  # Eq. 12
                 self.frozen,
             )

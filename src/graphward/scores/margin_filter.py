@@ -28,7 +28,7 @@ class MarginFilter:
     def fit(
         cls, model: Predictor, trusted: Samples, significance: float = 0.05, draws: int = 1
     ) -> Self:
-        """By maximum likelihood, in Minka's closed form, which is within 1.5% of the exact shape."""
+        """By maximum likelihood, in Minka's closed form, whose shape is within 1.5% of exact."""
         clean = margins(model.logits(trusted)).double().clamp_min(MIN_MARGIN)
         spread = max(MIN_SPREAD, float(clean.mean().log() - clean.log().mean()))
         shape = (3 - spread + ((spread - 3) ** 2 + 24 * spread) ** 0.5) / (12 * spread)

@@ -20,9 +20,12 @@ class Adam:
         self._squares = [torch.zeros_like(p) for p in self.parameters]
         self._steps = [p.new_zeros((), dtype=torch.float32) for p in self.parameters]
 
-    def descend(self, loss: Tensor) -> None:
+    def descend(self, loss: Tensor, clip: float | None = None) -> None:
         """One step. No gradient is computed for, or left on, any other tensor."""
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        if clip is not None:
+            excess = (torch.nn.utils.get_total_norm(gradients) / clip).clamp_min(1)
+            gradients = tuple(gradient / excess for gradient in gradients)
         with torch.no_grad():
             adam(
                 self.parameters,

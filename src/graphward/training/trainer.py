@@ -28,6 +28,8 @@ class TrainSettings(Settings):
     """L2 penalty on every parameter."""
     schedule: Literal["constant", "cosine"] = "constant"
     """`cosine` lowers the step size to 0 along half a cosine, so that the last epoch is settled."""
+    clip: PositiveFloat | None = None
+    """A longer gradient is scaled down to this length."""
     batch_size: int | None = Field(None, ge=2)
     """Graph task: graphs in each step; `none` for all."""
 
@@ -64,7 +66,7 @@ def fit(
     for epoch in track(range(settings.epochs), "Training"):
         optimiser.rate = settings.rate(epoch)
         for batch in next(epochs):
-            optimiser.descend(loss(model, batch))
+            optimiser.descend(loss(model, batch), settings.clip)
     if not all(parameter.isfinite().all() for parameter in model.parameters()):
         raise FloatingPointError(
             "Training diverged. Scale the features, or lower train.learning_rate."

@@ -1,0 +1,67 @@
+"""Fill the docs' tables from the code and the stored results: `python -m benchmarks.docs`."""
+
+from functools import partial
+
+import graphward as gw
+from benchmarks import speed
+from benchmarks.studies import STUDIES, stored
+from benchmarks.tables import ROOT, filled, markdown, read_rows
+from graphward.evaluation.metrics import METRICS
+from graphward.experiments.plan import PLAIN_SECTIONS
+from graphward.experiments.survey import CATALOGUES
+from graphward.report.terminal import setting_rows
+from graphward.tasks import TASKS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def settings_table(entry, prefix=""):
+    rows = [(f"`{prefix}{key}`", *rest) for key, *rest in setting_rows(entry)]
+    return markdown(["Setting", "Default", "Meaning"], rows, 3) if rows else ""
+
+
+def catalogue(kind):
+    parts = []
+    for entry in gw.list(kind):
+        facts = [f"Tasks: {', '.join(entry['tasks'])}."]
+        facts += [f"Labels: {entry['labels']}."] if "labels" in entry else []
+        facts += [f"Needs: {', '.join(entry['needs'])}."] if entry.get("needs") else []
+        facts += [f"Source: {entry['paper']}."] if entry["paper"] else []
+        text = [f"### `{entry['name']}`", " ".join([entry["summary"], *facts]), entry["fidelity"]]
+        parts += [*text, settings_table(entry).rstrip()]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def section(name):
+    fields = PLAIN_SECTIONS[name].model_fields
+    entry = {
+        "settings": {
+            key: {"default": "" if f.is_required() else f.default, "description": f.description}
+            for key, f in fields.items()
+        },
+        "task_defaults": {task: each.defaults.get(name, {}) for task, each in TASKS.items()},
+    }
+    return settings_table(entry, f"{name}.")
+
+
+def metrics():
+    return markdown(["Metric", "Meaning"], [(f"`{k}`", m.meaning) for k, m in METRICS.items()], 2)
+
+
+def tables():
+    return {
+        "metrics": metrics,
+        "speed": lambda: speed.table(read_rows("speed")),
+        **{kind: partial(catalogue, kind) for kind in CATALOGUES},
+        **{f"settings-{name}": partial(section, name) for name in PLAIN_SECTIONS},
+        **{
+            name: partial(table.render, stored(study))
+            for study, each in STUDIES.items()
+            for name, table in each.items()
+        },
+    }
+
+
+if __name__ == "__main__":
+    for page in PAGES:
+        page.write_text(filled(page.read_text("utf-8"), tables()), "utf-8")

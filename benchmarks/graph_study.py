@@ -1,0 +1,154 @@
+"""The tables of docs/results-graph.md and docs/results-link.md."""
+
+from benchmarks.tables import Column, Table, metrics
+
+SEEDS = 3
+DATA = {
+    "AIDS": {"dataset": "aids", "target": 1, "dataset.attributes": True},
+    "PROTEINS": {"dataset": "proteins", "target": 1},
+    "NCI1": {"dataset": "nci1"},
+}
+VICTIMS = {"GCN": {"model": "gcn"}, "GIN": {"model": "gin"}}
+ATTACKS = {f"`{name}`": {"attack": name} for name in ("gba", "mia", "gta")}
+TWO_ATTACKS = {name: ATTACKS[name] for name in ("`gba`", "`gta`")}
+PAPER_SIZE = {"model.hidden": 256, "train.epochs": 300}
+GSD = {"defense": "gsd-bd"}
+LITERAL = {
+    "defense.heads": "shared",
+    "defense.margin": "hinge",
+    "defense.teacher": "live",
+    "defense.square": "sum",
+    "defense.frozen": False,
+    "defense.clip": None,
+    "defense.supervisor": "largest",
+}
+
+# Tables 3 to 5 of the GSD-BD paper: accuracy, then ASR and ADR under GBA, MIA and GTA.
+REPORTED = {
+    ("AIDS", "GCN"): (97.6, (69.4, 73.0, 94.8), (85.6, 84.2, 86.9)),
+    ("AIDS", "GIN"): (98.2, (78.9, 81.3, 96.7), (86.1, 84.3, 85.6)),
+    ("PROTEINS", "GCN"): (75.2, (51.1, 67.4, 72.9), (84.8, 84.1, 83.6)),
+    ("PROTEINS", "GIN"): (76.3, (60.7, 59.3, 83.8), (84.8, 87.0, 84.4)),
+    ("NCI1", "GCN"): (78.8, (75.3, 79.7, 94.3), (93.7, 93.6, 94.0)),
+    ("NCI1", "GIN"): (76.9, (76.0, 93.7, 97.1), (93.5, 92.2, 95.9)),
+}
+
+
+def crossed(*axes):
+    """Rows for every combination of the axes' labels."""
+    rows = {(): {}}
+    for axis in axes:
+        rows = {(*k, label): run | more for k, run in rows.items() for label, more in axis.items()}
+    return rows
+
+
+def beside_paper(rows, figure):
+    """With the paper's ASR (1) or ADR (2) as one more label."""
+    attack = list(ATTACKS).index
+    return {(*k, REPORTED[k[:2]][figure][attack(k[2])]): run for k, run in rows.items()}
+
+
+def under(runs, metric, **defense):
+    return Column(metric, tuple(run | defense for run in runs))
+
+
+CASES = crossed(DATA, VICTIMS, ATTACKS)
+ON_AIDS = tuple(crossed({"": DATA["AIDS"]}, VICTIMS, ATTACKS).values())
+RIVAL_CASES = crossed({k: DATA[k] | VICTIMS["GIN"] for k in ("AIDS", "PROTEINS")}, TWO_ATTACKS)
+GSD_COLUMNS = {
+    "`adr_all`": Column("adr_all", (GSD,)),
+    "`excess_removed`": Column("excess_removed", (GSD,), interval=True),
+    "`cad`": Column("cad", (GSD,)),
+    "`target_recall`": Column("target_recall", (GSD,)),
+    "`fine-tune`: `excess_removed`": Column("excess_removed", ({"defense": "fine-tune"},)),
+}
+CASE_HEADINGS = ("Data", "Victim", "Attack")
+
+GRAPH = {
+    "graph-accuracy": Table(
+        ("Data", "Victim", "Paper"),
+        {(*k, REPORTED[k][0]): run | ATTACKS["`gba`"] for k, run in crossed(DATA, VICTIMS).items()},
+        {"`accuracy_clean_model`": Column("accuracy_clean_model", interval=True)},
+        SEEDS,
+    ),
+    "graph-attacks": Table(
+        (*CASE_HEADINGS, "Paper's ASR"),
+        beside_paper(CASES, 1),
+        metrics("asr_all", "asr", "asr_clean_model", "base_rate", "cad"),
+        SEEDS,
+    ),
+    "graph-ba-logic": Table(
+        ("Data", "Victim"),
+        crossed(
+            {"MUTAG": {"dataset": "mutag"}} | {k: DATA[k] for k in ("PROTEINS", "NCI1")}, VICTIMS
+        ),
+        metrics("asr", "asr_clean_model", "base_rate", "cad"),
+        SEEDS,
+    ),
+    "graph-gsd": Table((*CASE_HEADINGS, "Paper's ADR"), beside_paper(CASES, 2), GSD_COLUMNS, SEEDS),
+    "graph-filter": Table(
+        ("Data", "Attack"),
+        crossed(DATA, ATTACKS),
+        {
+            f"`{name}`": under(VICTIMS.values(), name, **GSD)
+            for name in (
+                *("detection_auc", "detection_precision", "detection_recall"),
+                *("screen_accuracy", "screen_precision", "screen_recall", "screen_f1"),
+            )
+        },
+        SEEDS,
+    ),
+    "graph-readings": Table(
+        ("Reading",),
+        {
+            (label,): GSD | {"dataset": "aids"} | change
+            for label, change in {
+                "**default**": {},
+                "`weight=0` (no distillation)": {"defense.weight": 0},
+                "`weight=0.01`": {"defense.weight": 0.01},
+                "`significance=0.1`": {"defense.significance": 0.1},
+                **{
+                    f"`{key.removeprefix('defense.')}={str(value).lower()}`": {key: value}
+                    for key, value in LITERAL.items()
+                },
+                "the last seven together": LITERAL,
+                "those and `draws=all` (literal)": LITERAL | {"defense.draws": "all"},
+            }.items()
+        },
+        {f"`{name}`": under(ON_AIDS, name) for name in ("excess_removed", "cad", "target_recall")},
+        SEEDS,
+    ),
+    "graph-rivals": Table(
+        ("Defense",),
+        {
+            (f"`{name}`",): {"defense": name}
+            for name in (
+                *("gsd-bd", "fine-tune", "fine-prune", "exp-bd"),
+                *("dmgnn", "prune", "prune-ld", "subsample"),
+            )
+        },
+        {
+            **{", ".join(k): Column("excess_removed", (run,)) for k, run in RIVAL_CASES.items()},
+            **{f"`{m}`": under(RIVAL_CASES.values(), m) for m in ("cad", "target_recall")},
+        },
+        SEEDS,
+    ),
+}
+
+WIDE = {
+    "graph-wide": Table(
+        (*CASE_HEADINGS, "Paper's ADR"),
+        beside_paper(crossed({"AIDS": DATA["AIDS"] | PAPER_SIZE}, VICTIMS, TWO_ATTACKS), 2),
+        metrics("accuracy_clean_model", "asr_undefended") | GSD_COLUMNS,
+        SEEDS,
+    ),
+}
+
+LINK = {
+    "link": Table(
+        ("Data", "Victim"),
+        crossed({"Cora": {"dataset": "cora", "task": "link"}}, VICTIMS | {"GAT": {"model": "gat"}}),
+        metrics("asr", "asr_clean_model", "base_rate", "accuracy", "auc", "cad"),
+        5,
+    ),
+}

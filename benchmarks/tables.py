@@ -1,0 +1,96 @@
+"""Tables of measured figures, and their places in the docs."""
+
+import csv
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from graphward.evaluation.intervals import Estimate
+from graphward.evaluation.metrics import DIAGNOSTIC, METRICS
+
+ROOT = Path(__file__).parent.parent
+RESULTS = ROOT / "benchmarks" / "results"
+PLACE = re.compile(r"(<!-- table: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A metric, averaged over variants of each row's run."""
+
+    metric: str
+    variants: tuple[dict, ...] = ({},)
+    interval: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A run is the arguments of `gw.run` in one dict; keys with a dot are settings."""
+
+    headings: tuple[str, ...]
+    rows: dict[tuple[str, ...], dict]
+    columns: dict[str, Column]
+    seeds: int
+
+    def cells(self):
+        """Each run and seed that it needs."""
+        for row in self.rows.values():
+            for column in self.columns.values():
+                for variant in column.variants:
+                    yield from ((row | variant, seed) for seed in range(self.seeds))
+
+    def render(self, stored):
+        rows = [
+            [*labels, *(self._figure(stored, run, column) for column in self.columns.values())]
+            for labels, run in self.rows.items()
+        ]
+        return markdown([*self.headings, *self.columns], rows, len(self.headings))
+
+    def _figure(self, stored, run, column):
+        per_seed = []
+        for seed in range(self.seeds):
+            found = [stored[name(run | v), seed].get(column.metric) for v in column.variants]
+            known = [float(value) for value in found if value]
+            per_seed.append(fmean(known) if known else None)
+        estimate = Estimate.of(per_seed, DIAGNOSTIC)
+        if estimate.mean is None:
+            return "–"
+        if not METRICS.get(column.metric, DIAGNOSTIC).rate:
+            return f"{estimate.mean:,.{0 if estimate.mean >= 10 else 2}f}"
+        figure = f"{100 * estimate.mean:z.1f}"
+        if column.interval and estimate.ci95:
+            return f"{figure} ± {100 * (estimate.ci95[1] - estimate.mean):.1f}"
+        return figure
+
+
+def metrics(*names):
+    return {f"`{name}`": Column(name, interval=name == "asr") for name in names}
+
+
+def name(run):
+    return " ".join(f"{key}={value}" for key, value in sorted(run.items()))
+
+
+def markdown(headings, rows, left):
+    """The first `left` columns are aligned left, and the rest right."""
+    rule = ["---"] * left + ["--:"] * (len(headings) - left)
+    return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (headings, rule, *rows))
+
+
+def read_rows(study):
+    path = RESULTS / f"{study}.csv"
+    return list(csv.DictReader(path.read_text("utf-8").splitlines())) if path.exists() else []
+
+
+def write_rows(study, rows):
+    RESULTS.mkdir(exist_ok=True)
+    with (RESULTS / f"{study}.csv").open("w", encoding="utf-8", newline="") as file:
+        fields = list(dict.fromkeys(key for row in rows for key in row))
+        writer = csv.DictWriter(file, fields, lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def filled(text, tables):
+    """A page with each marked place holding its table."""
+    return PLACE.sub(lambda place: place[1] + tables[place[2]]() + place[3], text)
