@@ -6,6 +6,7 @@ import graphward as gw
 from benchmarks import speed
 from benchmarks.studies import STUDIES, stored
 from benchmarks.tables import ROOT, filled, markdown, read_rows
+from graphward.data.reading import Reading
 from graphward.evaluation.metrics import METRICS
 from graphward.experiments.plan import PLAIN_SECTIONS
 from graphward.experiments.survey import CATALOGUES
@@ -32,8 +33,8 @@ def catalogue(kind):
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def section(name):
-    fields = PLAIN_SECTIONS[name].model_fields
+def section(name, settings):
+    fields = settings.model_fields
     entry = {
         "settings": {
             key: {"default": "" if f.is_required() else f.default, "description": f.description}
@@ -52,8 +53,10 @@ def tables():
     return {
         "metrics": metrics,
         "speed": lambda: speed.table(read_rows("speed")),
+        "loading": lambda: speed.table(read_rows("loading")),
+        "settings-dataset": partial(section, "dataset", Reading),
         **{kind: partial(catalogue, kind) for kind in CATALOGUES},
-        **{f"settings-{name}": partial(section, name) for name in PLAIN_SECTIONS},
+        **{f"settings-{name}": partial(section, name, s) for name, s in PLAIN_SECTIONS.items()},
         **{
             name: partial(table.render, stored(study))
             for study, each in STUDIES.items()

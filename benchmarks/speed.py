@@ -15,8 +15,9 @@ import torch
 
 from benchmarks import plain_pyg
 from benchmarks.tables import markdown, write_rows
-from graphward.experiments.plan import by_section, make_plan
+from graphward.experiments.plan import make_plan
 from graphward.experiments.trial import Trial
+from graphward.settings import by_section
 
 TURNS = 3
 WIDE = {"model.hidden": 256, "train.epochs": 30}

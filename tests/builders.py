@@ -6,9 +6,10 @@ import torch
 
 from graphward.data.dataset import Dataset
 from graphward.data.sources import locate
-from graphward.experiments.plan import by_section, make_plan
+from graphward.experiments.plan import make_plan
 from graphward.experiments.stages import Stages
 from graphward.experiments.trial import Trial
+from graphward.settings import by_section
 from graphward.tasks import TASKS
 
 SMALL = {"dataset.nodes": 400, "dataset.features": 16, "dataset.classes": 3, "train.epochs": 40}

@@ -25,4 +25,4 @@ def real_data():
     folder = Path(os.environ.get("GRAPHWARD_DATA", "missing"))
     if not (folder / "Cora").is_dir():
         pytest.skip("set GRAPHWARD_DATA to a folder with the real datasets")
-    return folder
+    return folder.resolve()

@@ -9,9 +9,10 @@ from graphward.experiments.demo import demo
 from graphward.experiments.result import Result
 from graphward.experiments.run import run
 from graphward.experiments.stages import Stages
-from graphward.experiments.survey import inspect
+from graphward.experiments.survey import inspect, load
 from graphward.experiments.survey import list_entries as list
 from graphward.models.model import Architecture, Model, Predictor
+from graphward.saved.use import Predictions, apply_trigger, predict
 from graphward.scores.margin_filter import MarginFilter
 from graphward.tasks.samples import Samples
 from graphward.triggers.access import Access
@@ -19,6 +20,7 @@ from graphward.triggers.trigger import FixedTrigger, Trigger
 
 __all__ = [
     "Access", "Architecture", "Attack", "Case", "Defended", "Defense", "Edit", "FixedTrigger",
-    "Graph", "Guard", "InputError", "MarginFilter", "Model", "Poisoning", "Predictor", "Result",
-    "Samples", "Stages", "ThreatError", "Trigger", "demo", "inspect", "list", "run",
+    "Graph", "Guard", "InputError", "MarginFilter", "Model", "Poisoning", "Predictions",
+    "Predictor", "Result", "Samples", "Stages", "ThreatError", "Trigger",
+    "apply_trigger", "demo", "inspect", "list", "load", "predict", "run",
 ]  # fmt: skip

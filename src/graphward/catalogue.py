@@ -24,6 +24,10 @@ class Entry(Settings):
         if "name" not in vars(cls):
             cls.name = cls.__name__
 
+    def record(self) -> dict[str, Any]:
+        """Its name and settings, as plain data."""
+        return {"name": self.name, **self.plain()}
+
     @classmethod
     def describe(cls) -> dict[str, Any]:
         return {

@@ -79,7 +79,7 @@ def test_nodes_without_features_get_a_constant(tmp_path):
     ("changes", "message"),
     [
         ({"A": None}, "not a TU folder"),
-        ({"graph_labels": None}, "graph_labels.txt: No such file"),
+        ({"graph_labels": None}, "graph_labels.txt: no such file"),
         ({"A": "0, 1\n"}, "A.txt: row 1 names 0, but the nodes are numbered 1 to 5"),
         ({"A": "1, 2\n2, 3\n"}, "A.txt: row 2 joins two graphs"),
         ({"A": "1, 2, 1\n"}, "has 3 values in a row; it needs 2"),

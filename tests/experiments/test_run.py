@@ -124,7 +124,7 @@ def test_progress_is_reported_to_the_callback():
         ({"budget": 2.5}, "whole number"),
         ({"budget": -1}, "greater than 0"),
         ({"device": "tpu"}, "Choose from: cpu"),
-        ({"model": torch.nn.Identity}, "must be a name or an instance"),
+        ({"model": 3}, "neither a name, a module nor a factory"),
         ({"attack": "erba", "surrogate": "gat"}, "uses no surrogate"),
         ({"attack": "none", "budget": 5}, "no effect without an attack"),
         ({"settings": {"defense.share": 0.2}}, "no defense is chosen"),

@@ -62,7 +62,7 @@ def test_ba_logic_poisons_only_true_edges_and_makes_links():
 def test_a_graph_without_labels_has_the_link_task_alone():
     data = Data(x=torch.randn(60, 4), edge_index=torch.randint(60, (2, 150)))
     assert gw.run(data, None, seeds=1, settings=QUICK).settings["task"] == "link"
-    with pytest.raises(gw.InputError, match="no node task"):
+    with pytest.raises(gw.InputError, match="fewer than two classes"):
         gw.run(data, task="node")
 
 

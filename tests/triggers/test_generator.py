@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from graphward.scores.uncertainty import uncertainty
 from graphward.training.seeds import seeded
 from graphward.triggers.generator import Generator
+from graphward.triggers.learned import Shape
 from graphward.triggers.scaffold import Scaffold
 from graphward.triggers.selection import select_hosts
 from graphward.triggers.trigger import shortened
@@ -20,7 +21,7 @@ def access():
 
 @pytest.fixture
 def generator(access):
-    generator = Generator(access, 8)
+    generator = Generator(Shape.of(access, 8))
     for parameter in generator.parameters():
         parameter.data.normal_()
     return generator
@@ -74,7 +75,10 @@ def test_the_selector_takes_the_most_uncertain_of_the_pool(access):
     ("relay", "copied"), [("never", [0, 0]), ("training", [0, 1]), ("always", [1, 1])]
 )
 def test_the_relay_is_a_copy_of_its_host(access, generator, relay, copied):
-    generator.relay, hosts = relay, access.data.task.host_rows(access.data)
+    generator.shape, hosts = (
+        generator.shape.changed(relay=relay),
+        access.data.task.host_rows(access.data),
+    )
     patterns = [generator(hosts, poisoning).x for poisoning in (False, True)]
     assert [torch.equal(x[::3], hosts[:, 0]) for x in patterns] == copied
     assert torch.equal(patterns[0][1::3], patterns[1][1::3])

@@ -14,7 +14,7 @@ from graphward.scores.saliency import Score, saliency
 from graphward.training.trainer import cross_entropy
 from graphward.triggers.access import Access
 from graphward.triggers.bilevel import BilevelSettings, train_generator
-from graphward.triggers.generator import Pattern
+from graphward.triggers.learned import Pattern
 from graphward.triggers.scaffold import Scaffold
 from graphward.triggers.selection import Selector, select_hosts
 

@@ -18,10 +18,10 @@ from graphward.tasks.sites import Sites
 from graphward.training.adam import Adam
 from graphward.training.trainer import classification_loss
 from graphward.triggers.access import Access
-from graphward.triggers.generator import Pattern, straight_through
+from graphward.triggers.learned import LearnedTrigger, Pattern, Shape, straight_through
 from graphward.triggers.scaffold import Scaffold
 from graphward.triggers.selection import select_hosts
-from graphward.triggers.trigger import Losses, Trigger, shortened
+from graphward.triggers.trigger import Losses, shortened
 
 
 class GTA(Attack):
@@ -70,7 +70,8 @@ class GTA(Attack):
         graphs = task.select(access.data.relabelled(hosts, labels), hosts)
         poisoned = Scaffold(graphs, torch.arange(len(hosts)), access.trigger_size)
         seen = surroundings(graphs, task.sites(graphs, access.trigger_size))
-        generator = AdaptiveTrigger(access, seen, self.hidden)
+        generator = AdaptiveTrigger(Shape.of(access, self.hidden))
+        generator.scale.copy_(seen.square().mean().sqrt())
         untrained = deepcopy(generator)
         outer = Adam(generator.parameters(), self.learning_rate)
         inner = trainer.settings.optimiser(model)
@@ -105,27 +106,25 @@ def surroundings(graphs: Samples, sites: Sites) -> Tensor:
     return (Sparse.ones(reach) @ F.pad(graph.x, (0, 1), value=1)).view(*sites.members.shape, -1)
 
 
-class AdaptiveTrigger(Trigger):
+class AdaptiveTrigger(LearnedTrigger):
     """One 3-layer MLP gives each site's features, and another the edge between each two."""
 
-    def __init__(self, access: Access, seen: Tensor, hidden: int) -> None:
-        super().__init__()
-        _, self.size, width = seen.shape
-        self.typical_norm, self.max_norm = access.typical_norm, access.max_norm
-        self.scale = nn.Buffer(seen.square().mean().sqrt())
-        self.features = _mlp(width, hidden, width - 1)
-        self.edges = _mlp(width, hidden, 1)
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        self.scale = nn.Buffer(torch.ones(()))
+        self.features = _mlp(shape.width + 1, shape.hidden, shape.width)
+        self.edges = _mlp(shape.width + 1, shape.hidden, 1)
 
     def forward(self, seen: Tensor) -> Pattern:
-        seen = seen / self.scale
-        x = self.features(seen).relu().flatten(0, 1) * self.typical_norm
-        pairs = seen[:, torch.triu_indices(self.size, self.size, 1)].mean(dim=1)
+        shape, seen = self.shape, seen / self.scale
+        x = self.features(seen).relu().flatten(0, 1) * shape.typical_norm
+        pairs = seen[:, torch.triu_indices(shape.size, shape.size, 1)].mean(dim=1)
         edges = straight_through(self.edges(pairs).squeeze(2).sigmoid())
-        return Pattern(shortened(x, self.max_norm), edges)
+        return Pattern(shortened(x, shape.max_norm), edges)
 
     @torch.no_grad()
     def edit(self, samples: Samples) -> Edit:
-        sites = samples.task.sites(samples, self.size)
+        sites = samples.task.sites(samples, self.shape.size)
         pattern = self.forward(surroundings(samples, sites))
         return sites.edit(Features((pattern.x,)), pattern.edges.bool())
 

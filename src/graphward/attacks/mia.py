@@ -1,7 +1,8 @@
 """MIA: GBA on the nodes that an explainer finds most important."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import PositiveInt
 from torch import Tensor
@@ -44,6 +45,14 @@ class ExplainedTrigger(FixedTrigger):
         super().__init__(None, pattern)
         self.surrogate = surrogate.requires_grad_(False)
         self.settings = settings
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"settings": self.settings.plain()}
+
+    @classmethod
+    def blank(cls, arguments: Mapping[str, Any], surrogate: Callable[[], Model]) -> FixedTrigger:
+        pattern = FixedTrigger.blank(arguments, surrogate).edges
+        return cls(pattern, surrogate(), MIA.parse("attack", arguments["settings"]))
 
     def sites(self, samples: Samples) -> Sites:
         copies = samples.copies(self.surrogate.depth)

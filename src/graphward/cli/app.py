@@ -1,6 +1,7 @@
 """The commands. Each imports the library only when it runs, so that `--help` is instant."""
 
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from rich.console import Group
 from typer import Argument, Exit, Option, Typer, echo
@@ -8,9 +9,7 @@ from typer import Argument, Exit, Option, Typer, echo
 import graphward as gw
 from graphward.cli.console import show, working
 from graphward.cli.options import DATA_HELP, Debug, Device, Json, Out, Set, Task, parse_settings
-
-if TYPE_CHECKING:
-    from pathlib import Path
+from graphward.cli.reading import reads_data
 
 app = Typer(
     no_args_is_help=True,
@@ -66,6 +65,7 @@ def list_entries(
 
 
 @app.command()
+@reads_data
 def inspect(
     data: Annotated[str, Argument(help=DATA_HELP)],
     task: Task = None,
@@ -74,21 +74,29 @@ def inspect(
     out: Out = None,
     json: Json = False,
     debug: Debug = False,
+    **options: Any,
 ) -> None:
     """Show what was understood from a dataset."""
     with working(debug):
         from graphward.report.terminal import inspection_view
 
-        inspection = gw.inspect(data, task=task, settings=parse_settings(settings))
+        inspection = gw.inspect(data, task=task, settings=parse_settings(settings), **options)
         _finish(device, out, "inspect.json", inspection.model_dump())
     show(inspection.model_dump(), inspection_view(inspection), json)
 
 
 @app.command()
+@reads_data
 def run(
     dataset: Annotated[str, Option(metavar="DATA", help=DATA_HELP)],
     attack: Annotated[str, Option(help="See `graphward list attacks`, or none.")] = "ba-logic",
-    model: Annotated[str, Option(help="The victim. See `graphward list models`.")] = "gcn",
+    model: Annotated[
+        str, Option(help="The victim: a name, a saved folder, or package.module:factory.")
+    ] = "gcn",
+    weights: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Safetensors or a state dict that the victim starts from."),
+    ] = None,
     defense: Annotated[str, Option(help="See `graphward list defenses`, or none.")] = "none",
     task: Task = None,
     seeds: Annotated[str, Option(help="A count, or a range such as 100-104.")] = "5",
@@ -107,6 +115,7 @@ def run(
     out: Out = None,
     json: Json = False,
     debug: Debug = False,
+    **options: Any,
 ) -> None:
     """Poison a dataset, train a victim, defend it, and measure all three."""
     with working(debug) as progress:
@@ -114,8 +123,40 @@ def run(
             dataset, attack, model, defense,
             task=task, seeds=seeds, target=target, budget=budget, surrogate=surrogate,
             settings=parse_settings(settings), device=device, out=out, progress=progress,
+            weights=weights, **options,
         )  # fmt: skip
     _show_result(result, json)
+
+
+@app.command()
+@reads_data
+def predict(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `run --out` saved.")],
+    data: Annotated[str, Argument(help=DATA_HELP)],
+    model: Annotated[str | None, Option(help="Your own package.module:factory, again.")] = None,
+    only: Annotated[
+        Path | None, Option(metavar="FILE", help="Ids to predict, or for links pairs of ids.")
+    ] = None,
+    trigger: Annotated[
+        bool, Option("--trigger", help="Put the saved trigger on each sample.")
+    ] = False,
+    surrogate: Annotated[str | None, Option(help="Your own, if the trigger holds one.")] = None,
+    settings: Set = None,
+    device: Device = "cpu",
+    out: Out = None,
+    json: Json = False,
+    debug: Debug = False,
+    **options: Any,
+) -> None:
+    """Run a saved model on new data."""
+    with working(debug):
+        from graphward.report.terminal import predictions_view
+
+        predictions = gw.predict(
+            folder, data, model=model, only=only, trigger=trigger, surrogate=surrogate,
+            settings=parse_settings(settings), device=device, out=out, **options,
+        )  # fmt: skip
+    show(predictions.model_dump(mode="json"), predictions_view(predictions), json)
 
 
 def _show_result(result: "gw.Result", as_json: bool) -> None:
@@ -124,9 +165,9 @@ def _show_result(result: "gw.Result", as_json: bool) -> None:
     show(result.model_dump(mode="json"), result_view(result), as_json)
 
 
-def _finish(device: str, out: "Path | None", name: str, document: object) -> None:
+def _finish(device: str, out: Path | None, name: str, document: object) -> None:
     """Honour the options that every command takes, in one that computes nothing on a device."""
-    from graphward.experiments.result import write_document
+    from graphward.storage import write_document
     from graphward.training.seeds import find_device
 
     find_device(device)

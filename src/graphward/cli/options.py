@@ -7,7 +7,7 @@ from typer import Option
 
 from graphward.errors import InputError
 
-DATA_HELP = "A dataset's name (see `graphward list datasets`), an .npz file or a TU folder."
+DATA_HELP = "A dataset's name (see `graphward list datasets`), a file or a folder."
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 Debug = Annotated[bool, Option("--debug", help="Show tracebacks.")]

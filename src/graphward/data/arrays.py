@@ -10,31 +10,81 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
-from graphward.data.dataset import UNLABELLED, Dataset
+from graphward.data.dataset import PARTS, UNLABELLED, Dataset
 from graphward.errors import InputError
 from graphward.ops.edges import distinct_pairs
 
 ARRAYS = ("x", "edge_index", "y")
+MASKS = {"train_mask": "train", "val_mask": "validation", "test_mask": "test"}
+EXTRAS = ("edge_attr", *MASKS)
+DEGREE_FEATURES = "degree (one-hot, in powers of two)"
+CONSTANT_FEATURE = "a constant"
+"""For a collection of graphs, where a degree would go stale as soon as a trigger rewires it."""
 DEGREE_BUCKETS = 16
 MAX_FEATURE = 1e15
 """Beyond this, the squared length of a row overflows 32-bit floats."""
 
 
-def from_arrays(name: str, arrays: Mapping[str, NDArray[Any]]) -> Dataset:
-    """Without `y` the graph serves only for link prediction."""
+def from_arrays(
+    name: str,
+    arrays: Mapping[str, NDArray[Any]],
+    directed: bool = False,
+    sizes: Tensor | None = None,
+) -> Dataset:
+    """Without `y` a graph serves only for links and for prediction. With `sizes` it is several."""
     if "edge_index" not in arrays or not arrays.keys() & {"x", "y"}:
         key = "y" if "edge_index" in arrays else "edge_index"
         raise InputError(f'{name}: no array "{key}". Give edge_index, and x, y or both.')
-    unlabelled = np.full(arrays["x"].shape[:1], UNLABELLED) if "x" in arrays else np.empty(0)
-    y = _labels(name, arrays.get("y", unlabelled))
-    edge_index = _edges(name, arrays["edge_index"], len(y))
+    y = _labels(name, arrays["y"]) if "y" in arrays else _unlabelled(name, arrays["x"], sizes)
+    if sizes is not None and (len(sizes) != len(y) or sizes.min() < 1):
+        raise InputError(f"{name}: needs a node or more, and one label, for each graph.")
+    nodes = len(y) if sizes is None else int(sizes.sum())
+    edge_index = checked_edges(name, arrays["edge_index"], nodes)
     if "x" in arrays:
-        x, origin = _features(name, arrays["x"], len(y)), "x"
+        x, origin = checked_features(name, arrays["x"], nodes), "x"
+    elif sizes is None:
+        x, origin = degree_features(edge_index, nodes), DEGREE_FEATURES
     else:
-        x, origin = _degree_features(edge_index, len(y)), "degree (one-hot, in powers of two)"
-    dataset = Dataset.of(name, x, edge_index, y)
-    label = {"label": "y"} if "y" in arrays else {}
-    return replace(dataset, columns={"features": [origin], **label})
+        x, origin = torch.ones(nodes, 1), CONSTANT_FEATURE
+    attributes = _attributes(name, arrays.get("edge_attr"), edge_index.shape[1])
+    masks = {key: arrays[key] for key in MASKS if key in arrays}
+    roles = {"label": "y" * ("y" in arrays), "split": ", ".join(masks)}
+    roles |= {"edge_attr": "edge_attr" * (attributes is not None)}
+    return replace(
+        Dataset.of(name, x, edge_index, y, sizes, directed=directed, attributes=attributes),
+        parts=_parts(name, masks, len(y)) if masks else None,
+        columns={"features": [origin], **{role: key for role, key in roles.items() if key}},
+    )
+
+
+def _unlabelled(name: str, x: NDArray[Any], sizes: Tensor | None) -> Tensor:
+    return _labels(name, np.full(x.shape[:1] if sizes is None else len(sizes), UNLABELLED))
+
+
+def _parts(name: str, masks: Mapping[str, NDArray[Any]], count: int) -> Tensor:
+    parts = np.full(count, -1)
+    for key, mask in masks.items():
+        if mask.shape != (count,) or not np.isin(mask, (0, 1)).all():
+            raise InputError(
+                f"{name}: {key} has shape {mask.shape}; it needs true or false for each of {count}"
+                " nodes. Of several splits, choose one column."
+            )
+        if len(twice := np.flatnonzero((mask == 1) & (parts >= 0))):
+            raise InputError(f"{name}: node {twice[0]} is in {key} and in another mask.")
+        parts[mask == 1] = PARTS.index(MASKS[key])
+    return torch.from_numpy(parts)
+
+
+def _attributes(name: str, array: NDArray[Any] | None, edges: int) -> Tensor | None:
+    if array is None:
+        return None
+    if (
+        array.dtype.kind not in "biuf"
+        or array.shape[:1] != (edges,)
+        or not np.isfinite(array).all()
+    ):
+        raise InputError(f"{name}: edge_attr needs finite numbers for each of {edges} edges.")
+    return torch.from_numpy(array.astype(np.int64 if array.dtype.kind in "iu" else np.float32))
 
 
 def _whole_numbers(name: str, key: str, array: NDArray[Any]) -> Tensor:
@@ -59,7 +109,7 @@ def _labels(name: str, array: NDArray[Any]) -> Tensor:
     return y
 
 
-def _edges(name: str, array: NDArray[Any], nodes: int) -> Tensor:
+def checked_edges(name: str, array: NDArray[Any], nodes: int) -> Tensor:
     if array.ndim != 2 or 2 not in array.shape:
         raise InputError(f"{name}: edge_index has shape {array.shape}; it needs to be 2 × m.")
     edge_index = _whole_numbers(name, "edge_index", array if len(array) == 2 else array.T)
@@ -72,7 +122,7 @@ def _edges(name: str, array: NDArray[Any], nodes: int) -> Tensor:
     return edge_index
 
 
-def _features(name: str, array: NDArray[Any], nodes: int) -> Tensor:
+def checked_features(name: str, array: NDArray[Any], nodes: int) -> Tensor:
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name}: x holds {array.dtype} values; it needs numbers.")
     if array.ndim not in (1, 2) or len(array) != nodes or not array.size:
@@ -90,7 +140,7 @@ def _features(name: str, array: NDArray[Any], nodes: int) -> Tensor:
     return torch.from_numpy(x)
 
 
-def _degree_features(edge_index: Tensor, nodes: int) -> Tensor:
+def degree_features(edge_index: Tensor, nodes: int) -> Tensor:
     degree = distinct_pairs(edge_index, nodes).flatten().bincount(minlength=nodes)
     bucket = (degree + 1).log2().ceil().long().clamp(max=DEGREE_BUCKETS - 1)
     return F.one_hot(bucket, DEGREE_BUCKETS).float()

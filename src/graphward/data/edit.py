@@ -11,6 +11,9 @@ from graphward.ops.edges import Edges, both_ways, distinct_pairs, pair_keys
 from graphward.ops.features import Features
 from graphward.ops.ragged import locate
 
+NEW_IDS = 1 << 31
+"""Where the ids of new nodes start, so that none is taken for a real node that is hidden."""
+
 
 @dataclass(frozen=True)
 class Edit:
@@ -37,11 +40,12 @@ class Edit:
         added = distinct_pairs(self.added, nodes)
         replaced = pair_keys(torch.cat([self.removed, added], dim=1), nodes).unique()
         rest = graph.keeping(locate(replaced, pair_keys(graph.edge_index, nodes)) < 0)
-        new = nodes - graph.nodes
+        new, first_id = nodes - graph.nodes, max(NEW_IDS, int(graph.ids.max()) + 1)
         return Graph(
             features,
             Edges(torch.cat([rest.edge_index, both_ways(added)], dim=1), nodes),
-            torch.cat([graph.ids, graph.ids.max() + 1 + torch.arange(new, device=added.device)]),
+            torch.cat([graph.ids, first_id + torch.arange(new, device=added.device)]),
             None if rest.weight is None else F.pad(rest.weight, (0, 2 * added.shape[1]), value=1.0),
             None if rest.outside is None else F.pad(rest.outside, (0, new)),
+            rest.attributes and rest.attributes.extended(2 * added.shape[1]),
         )

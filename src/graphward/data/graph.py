@@ -8,8 +8,9 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from graphward.data.attributes import EdgeAttributes
 from graphward.ops.block import Block
-from graphward.ops.edges import Edges, Routes, both_ways, distinct_pairs
+from graphward.ops.edges import Edges, Routes, both_ways, distinct, distinct_pairs
 from graphward.ops.features import Features
 from graphward.ops.unfold import Unfolding
 
@@ -26,15 +27,27 @@ class Graph:
     """A multiplier on each edge's message, for gradients on edges and for sampled neighbours."""
     outside: Tensor | None = None
     """In a copied neighbourhood, the part of each node's degree whose edges were left out."""
+    attributes: EdgeAttributes | None = None
     _blocks: dict[Routes, Block] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, x: Tensor | Features, edge_index: Tensor) -> Graph:
-        """An undirected graph: directions, repeated edges and self loops are dropped."""
+    def of(
+        cls,
+        x: Tensor | Features,
+        edge_index: Tensor,
+        directed: bool = False,
+        attributes: Tensor | None = None,
+    ) -> Graph:
+        """Repeated edges and self loops are dropped, and unless `directed` so are directions."""
         features = x if isinstance(x, Features) else Features.of(x.float())
-        nodes = len(features)
-        edges = Edges(both_ways(distinct_pairs(edge_index, nodes)), nodes)
-        return cls(features, edges, torch.arange(nodes, device=edge_index.device))
+        nodes, (source, target) = len(features), edge_index
+        if directed:
+            keys = distinct((source * nodes + target)[source != target])
+            edges = Edges(torch.stack([keys // nodes, keys % nodes]), nodes)
+        else:
+            edges = Edges(both_ways(distinct_pairs(edge_index, nodes)), nodes)
+        kept = None if attributes is None else EdgeAttributes.of(edges, edge_index, attributes)
+        return cls(features, edges, torch.arange(nodes, device=edge_index.device), attributes=kept)
 
     @property
     def nodes(self) -> int:
@@ -43,6 +56,10 @@ class Graph:
     @property
     def edge_index(self) -> Tensor:
         return self.edges.index
+
+    @property
+    def edge_attr(self) -> Tensor | None:
+        return None if self.attributes is None else self.attributes.values
 
     @property
     def pairs(self) -> Tensor:
@@ -71,9 +88,13 @@ class Graph:
         return [self._blocks[routes] for routes in layers]
 
     def keeping(self, keep: Tensor) -> Graph:
-        """With only the edges that the mask keeps."""
-        weight = None if self.weight is None else self.weight[keep]
-        return replace(self, edges=Edges(self.edge_index[:, keep], self.nodes), weight=weight)
+        """With only some of its edges, given by a mask or by numbers."""
+        return replace(
+            self,
+            edges=Edges(self.edge_index[:, keep], self.nodes),
+            weight=None if self.weight is None else self.weight[keep],
+            attributes=self.attributes and self.attributes[keep],
+        )
 
     def only(self, keep: Tensor) -> Graph:
         """With only those of `pairs` that the mask keeps."""
@@ -94,6 +115,7 @@ class Graph:
             self.ids[nodes],
             None if self.weight is None else self.weight[inside],
             None if self.outside is None else self.outside[nodes],
+            self.attributes and self.attributes[inside],
         )
 
     def renumbering(self, nodes: Tensor) -> Tensor:
@@ -113,6 +135,7 @@ class Graph:
             self.ids[copies.node],
             None if bool((weight == 1).all()) else weight,
             outside,
+            self.attributes and self.attributes[copies.edge],
         )
 
     def to(self, device: torch.device) -> Graph:
@@ -122,4 +145,5 @@ class Graph:
             self.ids.to(device),
             None if self.weight is None else self.weight.to(device),
             None if self.outside is None else self.outside.to(device),
+            self.attributes and self.attributes.to(device),
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from graphward.data.arrays import ARRAYS, from_arrays
+from graphward.data.arrays import ARRAYS, EXTRAS, from_arrays
 from graphward.data.dataset import Dataset
 from graphward.errors import InputError
 
@@ -15,10 +15,10 @@ MAX_BYTES = 8 << 30
 """The most that the arrays of one file may unpack to."""
 
 
-def read_npz(path: Path) -> Dataset:
+def read_npz(path: Path, directed: bool = False) -> Dataset:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            keys = [key for key in archive.files if key.strip().lower() in ARRAYS]
+            keys = [key for key in archive.files if key.strip().lower() in (*ARRAYS, *EXTRAS)]
             listing = zipfile.ZipFile(file).infolist()
             members = [m for m in listing if m.filename.removesuffix(".npy") in keys]
             if (size := sum(member.file_size for member in members)) > MAX_BYTES:
@@ -38,4 +38,4 @@ def read_npz(path: Path) -> Dataset:
             " edge_index and y; for a graph without features or without labels, save no others."
         )
     skipped = tuple(f'array "{key}": not used' for key in unused)
-    return replace(from_arrays(str(path), arrays), skipped=skipped)
+    return replace(from_arrays(str(path), arrays, directed), skipped=skipped)

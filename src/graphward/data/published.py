@@ -39,10 +39,10 @@ class Published(Source):
 
     @abstractmethod
     def read(self, raw: Path) -> dict[str, Tensor]:
-        """What is cached: by default the arguments of `Dataset.of`, by name."""
+        """What is cached: by default `x`, `edge_index` and `labels`."""
 
     def assemble(self, tensors: dict[str, Tensor]) -> Dataset:
-        return Dataset.of(self.name, **tensors)
+        return Dataset.of(self.name, tensors["x"], tensors["edge_index"], tensors["labels"])
 
     def load(self, task: str) -> Dataset:
         raw = self._raw()

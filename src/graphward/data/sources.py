@@ -1,24 +1,29 @@
 """Turn whatever a user names as data into a dataset."""
 
 import os
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
-
-import torch
+from typing import Any
 
 from graphward.catalogue import Catalogue
-from graphward.data.arrays import ARRAYS, from_arrays
 from graphward.data.coauthor import CS, Physics
 from graphward.data.dataset import Dataset, Source
 from graphward.data.digits import Digits
+from graphward.data.encoding import Encoding
 from graphward.data.flickr import Flickr
 from graphward.data.npz import read_npz
 from graphward.data.ogb import Arxiv, Products
 from graphward.data.planetoid import CiteSeer, Cora, PubMed
+from graphward.data.pyg import from_pyg
+from graphward.data.reading import Reading
+from graphward.data.stored import StoredData, load_dataset
 from graphward.data.synthetic import Synthetic
-from graphward.data.tu import TUSettings, read_folder
+from graphward.data.tables.attributed import from_networkx, read_graphml
+from graphward.data.tables.molecules import read_molecules
+from graphward.data.tables.network import OPTIONS, network, read_edges, read_nodes
+from graphward.data.tu import read_folder
 from graphward.data.tu_benchmarks import AIDS, NCI1, Enzymes, Mutag, Proteins
 from graphward.errors import InputError
 from graphward.settings import Settings
@@ -28,17 +33,18 @@ DATASETS = Catalogue[Source](
     Digits, Synthetic, Cora, CiteSeer, PubMed, CS, Physics, Flickr, Arxiv, Products,
     Mutag, Proteins, Enzymes, NCI1, AIDS,
 )  # fmt: skip
+UNREAD = (".pt", ".pth", ".pkl", ".pickle", ".gpickle", ".gz", ".zip", ".xlsx", ".json", ".npy")
+
+DataLike = Any
+"""A name, a path, a PyG `Data` or dataset, a list of `Data`, or a NetworkX graph."""
 
 
-@runtime_checkable
-class PyGData(Protocol):
-    """PyG's `Data`, recognised without the seconds that importing PyG takes."""
+@dataclass(frozen=True)
+class Recalled:
+    """How the data that a saved model was trained on was read."""
 
-    @property
-    def edge_index(self) -> Any: ...
-
-
-DataLike = str | os.PathLike[str] | PyGData
+    encoding: Encoding | None
+    habits: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -50,20 +56,20 @@ class Located:
     """The tasks that it supports; the first is its default."""
     settings: Settings
     load: Callable[[str], Dataset]
+    own: Dataset | None = None
+    """A user's own data, which has been read."""
 
 
-def locate(data: DataLike, overrides: Mapping[str, Any]) -> Located:
+def locate(data: DataLike, overrides: Mapping[str, Any], like: Recalled | None = None) -> Located:
     if isinstance(data, str) and not _is_path(data):
         source = DATASETS[data].parse("dataset", overrides)
         return Located(source.name, source.tasks, source, source.load)
-    path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
-    if path is not None and path.is_dir():
-        settings: Settings = (folder := TUSettings.parse("dataset", overrides))
-        dataset = read_folder(path, folder)
-    else:
-        settings = Settings.parse("dataset", overrides)
-        dataset = _adopt(data) if path is None else _read(path)
-    return Located(dataset.name, dataset.tasks, settings, lambda _: dataset)
+    reading = Reading.parse("dataset", overrides).recalling(like.habits if like else {})
+    read = _read if isinstance(data, str | os.PathLike) else _adopt
+    dataset = read(data, reading, like.encoding if like else None)
+    if reading.classes is not None:
+        dataset = dataset.in_order(reading.classes)
+    return Located(dataset.name, dataset.tasks, reading, lambda _: dataset, dataset)
 
 
 def _is_path(text: str) -> bool:
@@ -72,21 +78,37 @@ def _is_path(text: str) -> bool:
     return not named and bool(text) and (path.name != text or bool(path.suffix) or path.exists())
 
 
-def _read(path: Path) -> Dataset:
+def _read(name: Any, reading: Reading, known: Encoding | None) -> Dataset:
+    path = Path(name).expanduser()
+    suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"{path}: no such file.")
-    if path.suffix.lower() != ".npz":
-        raise InputError(f"{path}: not an .npz file. Save x, edge_index and y with numpy.savez.")
-    return read_npz(path)
+    if StoredData.path(path).exists():
+        reading.only("saved data")
+        return load_dataset(path)
+    if path.is_dir():
+        return read_folder(path, reading, known)
+    if suffix == ".npz":
+        reading.only("an .npz file", "directed")
+        return read_npz(path, reading.directed)
+    if suffix in (".graphml", ".xml"):
+        return read_graphml(path, reading, known)
+    if suffix in UNREAD:
+        raise InputError(
+            f"{path}: {suffix} files are not read as data. Give an edge list or molecules as CSV,"
+            " TSV or Parquet, a GraphML or .npz file, or a TU folder."
+        )
+    nodes = read_nodes(reading)
+    table = read_edges(path, reading, nodes)
+    if nodes is None and (smiles := table.serving("smiles", reading)):
+        return read_molecules(table, smiles, reading)
+    reading.only("a list of edges", "source", "dest", *OPTIONS)
+    return network(table, nodes, reading, known)
 
 
-def _adopt(data: object) -> Dataset:
-    if not isinstance(data, PyGData):
-        raise InputError(f"data must be a name, a path or a PyG Data, not {type(data).__name__}.")
-    given = {key: getattr(data, key, None) for key in ARRAYS}
-    arrays = {
-        key: torch.as_tensor(value).to_dense().numpy(force=True)
-        for key, value in given.items()
-        if value is not None
-    }
-    return from_arrays(type(data).__name__, arrays)
+def _adopt(data: Any, reading: Reading, known: Encoding | None) -> Dataset:
+    networkx = sys.modules.get("networkx")
+    if networkx and isinstance(data, networkx.Graph):
+        return from_networkx(type(data).__name__, data, reading, known)
+    reading.only("PyG data", "directed")
+    return from_pyg(data, reading.directed)

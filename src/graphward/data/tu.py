@@ -6,24 +6,18 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from graphward.data.arrays import CONSTANT_FEATURE
 from graphward.data.dataset import Dataset
+from graphward.data.encoding import Encoding, OneHot, Scaled
+from graphward.data.reading import Reading, read_text
+from graphward.data.tables.columns import encode, scaled
+from graphward.data.tables.table import Table
 from graphward.errors import InputError
-from graphward.settings import Settings
 
 EDGES = "_A.txt"
 PARTS = ("A", "graph_indicator", "graph_labels", "node_labels", "node_attributes")
-MAX_BYTES = 2 << 30
-"""The largest file that is read."""
-MAX_VALUES = 1 << 30
-"""The most values that one-hot node labels may take up."""
-
-
-class TUSettings(Settings):
-    attributes: bool = True
-    """Use the nodes' numeric attributes, each standardised, beside their one-hot labels."""
 
 
 def find_prefix(folder: Path) -> Path:
@@ -37,10 +31,11 @@ def find_prefix(folder: Path) -> Path:
     raise InputError(f"{folder}: not a TU folder. It has no NAME{EDGES}, directly or under raw/.")
 
 
-def read_folder(folder: Path, settings: TUSettings) -> Dataset:
+def read_folder(folder: Path, settings: Reading, known: Encoding | None) -> Dataset:
+    settings.only("a TU folder", "attributes")
     prefix = find_prefix(folder)
     tensors = read_tu(prefix)
-    dataset = collection(str(folder), tensors, settings)
+    dataset = collection(str(folder), tensors, settings.attributes, known)
     used = {_file(prefix, part) for part in PARTS if settings.attributes or part != PARTS[-1]}
     others = sorted(set(prefix.parent.glob("[!.]*_*.txt")) - used)
     return replace(
@@ -78,23 +73,29 @@ def read_tu(prefix: Path) -> dict[str, Tensor]:
     return tensors | {"classes": classes}
 
 
-def collection(name: str, tensors: dict[str, Tensor], settings: TUSettings) -> Dataset:
-    """Nodes with nothing else get a constant: their degree would go stale when they are rewired."""
-    blocks = {}
-    if "node_labels" in tensors:
-        kinds = [column.unique(return_inverse=True)[1] for column in tensors["node_labels"].T]
-        if (width := sum(int(kind.max()) + 1 for kind in kinds)) * len(kinds[0]) > MAX_VALUES:
-            raise InputError(f"{name}: {width:,} different node labels are too many to encode.")
-        blocks["node labels (one-hot)"] = torch.cat([F.one_hot(kind) for kind in kinds], dim=1)
-    if "node_attributes" in tensors and settings.attributes:
-        values = tensors["node_attributes"]
-        values = values / values.abs().amax(dim=0).clamp_min(1e-300)  # so that squares stay finite
-        spread, centre = torch.std_mean(values, dim=0, correction=0)
-        blocks["node attributes (standardised)"] = (values - centre) / spread.where(spread > 0, 1)
-    blocks = blocks or {"a constant": torch.ones(int(tensors["sizes"].sum()), 1)}
-    x = torch.cat([block.float() for block in blocks.values()], dim=1)
-    dataset = Dataset.of(name, x, tensors["edge_index"], tensors["labels"], tensors["sizes"])
-    return replace(dataset, columns={"features": list(blocks), "label": "graph labels"})
+def collection(
+    name: str, tensors: dict[str, Tensor], attributes: bool, known: Encoding | None = None
+) -> Dataset:
+    """Node labels are one-hot, and attributes standardised."""
+    columns = {
+        f"{part}[{place}]": column.numpy()
+        for part in PARTS[3:]
+        if part in tensors
+        for place, column in enumerate(tensors[part].T)
+    }
+    steps: list[Scaled | OneHot] = [
+        scaled(key, values, standardise=True)
+        if key.startswith(PARTS[-1])
+        else OneHot(column=key, values=list(map(str, np.unique(values))))
+        for key, values in columns.items()
+        if attributes or not key.startswith(PARTS[-1])
+    ]
+    encoding, nodes = known or Encoding(steps=steps), int(tensors["sizes"].sum())
+    x = encode(Table.of(name, columns, np.arange(nodes) + 1), encoding.steps, fill=False)
+    arrays = tensors["edge_index"], tensors["labels"], tensors["sizes"]
+    dataset = Dataset.of(name, torch.from_numpy(x) if x.size else torch.ones(nodes, 1), *arrays)
+    features = [step.column for step in encoding.steps] or [CONSTANT_FEATURE]
+    return replace(dataset, encoding=encoding, columns={"features": features, "label": PARTS[2]})
 
 
 def _file(prefix: Path, part: str) -> Path:
@@ -103,16 +104,13 @@ def _file(prefix: Path, part: str) -> Path:
 
 def _table(prefix: Path, part: str, columns: int | None = None) -> Tensor:
     path = _file(prefix, part)
+    lines = filter(str.strip, read_text(path).splitlines())
     try:
-        if (size := path.stat().st_size) > MAX_BYTES:
-            raise ValueError(f"it has {size:,} bytes, and the limit is {MAX_BYTES:,}")
-        with path.open(encoding="utf-8-sig") as file, warnings.catch_warnings(action="ignore"):
-            rows = np.loadtxt(filter(str.strip, file), delimiter=",", quotechar='"', ndmin=2)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
+        with warnings.catch_warnings(action="ignore"):  # "input contained no data"
+            rows = np.loadtxt(lines, delimiter=",", quotechar='"', ndmin=2)
     except ValueError as error:
         raise InputError(
-            f"{path}: {str(error).rstrip('.')}. It needs numbers between commas, as UTF-8 text."
+            f"{path}: {str(error).rstrip('.')}. It needs numbers between commas."
         ) from error
     table = torch.from_numpy(rows).view(-1, rows.shape[1] if rows.size else columns or 1)
     if columns is not None and table.shape[1] != columns:

@@ -8,12 +8,12 @@ from torch import Tensor
 
 from graphward.data.dataset import Dataset
 from graphward.data.published import Published, fetch
-from graphward.data.tu import PARTS, TUSettings, collection, read_tu
+from graphward.data.tu import PARTS, collection, read_tu
 
 COLLECTION = "TUDataset, Morris et al. 2020"
 
 
-class TUBenchmark(Published, TUSettings):
+class TUBenchmark(Published):
     tasks = ("graph",)
     url: ClassVar[str] = "https://www.chrsmrrs.com/graphkerneldatasets"
     parts: ClassVar[tuple[str, ...]] = PARTS
@@ -36,7 +36,7 @@ class TUBenchmark(Published, TUSettings):
         return read_tu(raw / self.folder)
 
     def assemble(self, tensors: dict[str, Tensor]) -> Dataset:
-        return collection(self.name, tensors, self)
+        return collection(self.name, tensors, self.attributes)
 
 
 class Mutag(TUBenchmark):

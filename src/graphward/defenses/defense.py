@@ -12,7 +12,7 @@ from graphward.models.model import Architecture, Model, Predictor
 from graphward.tasks.samples import Samples
 from graphward.training.trainer import Trainer
 
-Needs = tuple[Literal["trusted", "layers"], ...]
+Needs = tuple[Literal["trusted", "layers", "edge weights"], ...]
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,22 @@ class Defended:
 
 class Defense(Entry):
     needs: ClassVar[Needs] = ()
-    """Trusted samples; `Model.hidden_layers`. A run without them is refused before any training."""
+    """A run that lacks any of these is refused before any training."""
 
     @abstractmethod
     def defend(self, case: Case) -> Defended: ...
 
     def refusal(self, victim: Architecture) -> str | None:
         """Why it cannot defend this kind of model, if it cannot. Asked before any work."""
+        return None
+
+    def lacks(self, victim: Model, trusted: Samples) -> str | None:
+        if "trusted" in self.needs and len(trusted) < 2:
+            return "at least 2 trusted samples. Give it a share, as in split.trusted=0.05"
+        if "layers" in self.needs and not victim.hidden_layers():
+            return "a model with a list of hidden layers. Choose a deeper one"
+        if "edge weights" in self.needs and not victim.weighs_edges:
+            return "a model of PyG's layers, or one that takes edge_weight"
         return None
 
     @classmethod

@@ -1,6 +1,5 @@
 """DMGNN's diffusion: noise on a graph's pairs, and a network that undoes it."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -27,7 +26,7 @@ def noisy(graphs: Samples, max_noise: float) -> Noisy:
     added = non_edges(graphs, torch.poisson(-(-level).log1p() * sizes.square() / 2).long())
     kept = graph.pairs[:, torch.rand(len(graphs.pair_records)) >= level[graphs.pair_records]]
     edges = Edges(both_ways(torch.cat([kept, added], dim=1)), graph.nodes)
-    return Noisy(replace(graph, edges=edges, weight=None), level[graphs.task.record_of(graphs)])
+    return Noisy(Graph(graph.features, edges, graph.ids), level[graphs.task.record_of(graphs)])
 
 
 def non_edges(graphs: Samples, draws: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ class DMGNN(Defense):
 
     name = "dmgnn"
     tasks = ("graph",)
-    needs = ("trusted",)
+    needs = ("trusted", "edge weights")
     paper = "Sui et al., Detecting and Mitigating Backdoor Attacks in GNNs, arXiv 2410.14105, 2024"
     fidelity = (
         "A reconstruction from the abstract and the GSD-BD paper's description: the noise, the"

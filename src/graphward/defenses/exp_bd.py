@@ -27,7 +27,7 @@ class ExpBD(Defense):
 
     name = "exp-bd"
     tasks = ("graph",)
-    needs = ("trusted",)
+    needs = ("trusted", "edge weights")
     paper = "Jiang and Li, arXiv 2209.02902, 2022"
     fidelity = (
         "A reconstruction from the GSD-BD paper's description. The explainer, GNNExplainer's edge"

@@ -76,7 +76,7 @@ class PruneLD(Prune):
 
     def defend(self, case: Case) -> Defended:
         data, guard = case.data, self.guard(case.data.graph)
-        ends = data.edge_index[0, guard.deletes(data.graph)].unique()
+        ends = data.edge_index[:, guard.deletes(data.graph)].unique()
         touched = data.anchors.owner[torch.isin(data.anchors.nodes, ends)]
         cleaned = replace(guard(data), y=data.y.index_fill(0, touched, UNLABELLED))
         if len(cleaned.labelled) < 2:

@@ -9,7 +9,6 @@ from torch import Tensor
 from graphward.data.graph import Graph
 from graphward.defenses.defense import Case
 from graphward.models.model import Model
-from graphward.ops.edges import Edges
 from graphward.ops.features import Features
 from graphward.tasks.anchors import Anchors
 from graphward.tasks.samples import Samples
@@ -42,11 +41,5 @@ def blind_input(samples: Samples) -> Samples:
 
 def _anonymous(graph: Graph, features: Features) -> Graph:
     source, target = graph.edge_index
-    order = (target * graph.nodes + source).argsort()
-    return Graph(
-        features,
-        Edges(graph.edge_index[:, order], graph.nodes),
-        torch.arange(graph.nodes),
-        None if graph.weight is None else graph.weight[order],
-        graph.outside,
-    )
+    ordered = graph.keeping((target * graph.nodes + source).argsort())
+    return replace(ordered, features=features, ids=torch.arange(graph.nodes))

@@ -7,6 +7,7 @@ from graphward.defenses.defense import Defended
 from graphward.evaluation.metrics import Values, share
 from graphward.evaluation.threat import Poisoned
 from graphward.ops.edges import pair_keys
+from graphward.ops.ragged import locate
 from graphward.tasks.samples import Samples
 
 
@@ -24,7 +25,7 @@ def detection(defended: Defended, order: Tensor, poisoned: Poisoned | None) -> V
 
     `order` gives the real record behind each of the defense's.
     """
-    trigger, record = (order[:0], order[:0]) if poisoned is None else _records(poisoned)
+    trigger, record = (order[:0], order[:0]) if poisoned is None else poisoned_records(poisoned)
     record = order.argsort()[record]
     clean = torch.ones_like(order, dtype=torch.bool).index_fill_(0, record, False)
 
@@ -58,13 +59,12 @@ def detection(defended: Defended, order: Tensor, poisoned: Poisoned | None) -> V
 def remaining_connectivity(cleaned: Samples, order: Tensor, poisoned: Poisoned) -> float | None:
     """RTC: the share of the triggers' edges that the cleaned data still has."""
     graph = poisoned.data.graph
-    original = poisoned.data.task.select(poisoned.data, order).graph.ids[cleaned.graph.ids]
-    limit = int(graph.ids.max()) + 1
-    kept = pair_keys(original[cleaned.edge_index], limit)
-    return share(torch.isin(pair_keys(graph.ids[poisoned.edit.added], limit).unique(), kept))
+    shown = locate(graph.ids, poisoned.data.task.select(poisoned.data, order).graph.ids)
+    kept = pair_keys(shown[cleaned.graph.ids][cleaned.edge_index], graph.nodes)
+    return share(torch.isin(pair_keys(poisoned.edit.added, graph.nodes).unique(), kept))
 
 
-def _records(poisoned: Poisoned) -> tuple[Tensor, Tensor]:
+def poisoned_records(poisoned: Poisoned) -> tuple[Tensor, Tensor]:
     """Pairs of a trigger and a record that is part of it or of its host."""
     data, members = poisoned.data, poisoned.edit.members
     anchors = data.anchors[poisoned.hosts]

@@ -26,6 +26,17 @@ def unsound(values: Values, test_y: Tensor, losses: Losses | None) -> Iterator[s
         yield "The target class is no longer predicted, so a low asr says nothing"
 
 
+def mismatch(predicted: Tensor, y: Tensor) -> Iterator[str]:
+    """A warning if weights that were trained elsewhere do not seem to fit this data."""
+    counts = y.bincount()
+    if counts.count_nonzero() > 1 and (predicted == y).sum() <= counts.max():
+        yield (
+            f"The given weights score {(predicted == y).float().mean():.0%}, no better than the"
+            " majority class. They probably expect other features (--featurizer) or another class"
+            " order (--classes)"
+        )
+
+
 def in_words(means: Mapping[str, float | None], defended: bool, handed_over: bool) -> Iterator[str]:
     asr, floor, evasion = (means[key] for key in ("asr_undefended", "base_rate", "asr_clean_model"))
     if asr is None or floor is None or evasion is None:

@@ -12,7 +12,7 @@ from graphward.triggers.trigger import Trigger
 def trigger_edits(probes: Samples, trigger: Trigger, access: Access, depth: int) -> list[Edit]:
     """An edit for each chunk of the probes. They are small, and can take long to make."""
     edits = []
-    for chunk in _isolated(probes, depth):
+    for chunk in isolated(probes, depth):
         edits.append(trigger.edit(chunk))
         check_edit(edits[-1], chunk, access)
     return edits
@@ -20,8 +20,8 @@ def trigger_edits(probes: Samples, trigger: Trigger, access: Access, depth: int)
 
 def triggered(probes: Samples, edits: Sequence[Edit], depth: int) -> Iterator[Samples]:
     """The probes in order, a chunk at a time, exact for any predictor of at most this depth."""
-    return map(Samples.edited, _isolated(probes, depth), edits)
+    return map(Samples.edited, isolated(probes, depth), edits)
 
 
-def _isolated(probes: Samples, depth: int) -> Iterator[Samples]:
+def isolated(probes: Samples, depth: int) -> Iterator[Samples]:
     return (chunk.isolated(depth) for chunk in probes.chunks(max(1, depth // 2) + 1))

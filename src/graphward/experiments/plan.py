@@ -1,9 +1,12 @@
 """Resolve and check every choice of an experiment, before any work is done."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
 import torch
 
@@ -17,17 +20,19 @@ from graphward.errors import InputError, unknown
 from graphward.evaluation.measure import EvaluationSettings
 from graphward.evaluation.threat import ThreatSettings
 from graphward.models import MODELS
+from graphward.models.choice import ModelLike, choose_model
 from graphward.models.model import Architecture
-from graphward.settings import Settings
+from graphward.models.weights import Pretrained
+from graphward.saved.folders import model_folder
+from graphward.saved.models import SavedModel
+from graphward.settings import SECTIONS, Sections, Settings
+from graphward.storage import Folder
 from graphward.tasks import TASKS
 from graphward.tasks.split import SplitSettings
 from graphward.tasks.task import Task
 from graphward.training.seeds import find_device
 from graphward.training.trainer import Trainer, TrainSettings
 
-SECTIONS = (
-    "dataset", "split", "threat", "attack", "surrogate", "model", "train", "defense", "evaluation",
-)  # fmt: skip
 PLAIN_SECTIONS: dict[str, type[Settings]] = {
     "split": SplitSettings,
     "threat": ThreatSettings,
@@ -35,7 +40,6 @@ PLAIN_SECTIONS: dict[str, type[Settings]] = {
     "evaluation": EvaluationSettings,
 }
 MAX_SEEDS = 10_000
-Sections = dict[str, dict[str, Any]]
 Seeds = int | str | Iterable[int]
 
 
@@ -60,16 +64,16 @@ class Plan:
         """Every setting, as plain data."""
         uses_surrogate = self.attack is not None and self.attack.uses_surrogate
         return {
-            "dataset": {"name": self.data.name, **_plain(self.data.settings)},
+            "dataset": {"name": self.data.name, **self.data.settings.plain()},
             "task": self.task.name,
-            "split": _plain(self.split),
-            "threat": _plain(self.threat),
+            "split": self.split.plain(),
+            "threat": self.threat.plain(),
             "attack": _named(self.attack),
             "surrogate": _named(self.surrogate.architecture if uses_surrogate else None),
             "model": _named(self.victim.architecture),
-            "train": _plain(self.victim.settings),
+            "train": self.victim.settings.plain(),
             "defense": _named(self.defense),
-            "evaluation": _plain(self.evaluation),
+            "evaluation": self.evaluation.plain(),
             "device": str(self.device),
             "threads": torch.get_num_threads(),
         }
@@ -79,37 +83,63 @@ def make_plan(
     dataset: DataLike,
     task: str | None,
     attack: str | Attack | None,
-    model: str | Architecture,
+    model: ModelLike | Folder,
     defense: str | Defense | None,
-    surrogate: str | Architecture | None,
+    surrogate: ModelLike | None,
     sections: Sections,
     device: str,
+    weights: Folder | None = None,
 ) -> Plan:
-    data = locate(dataset, sections["dataset"])
-    setting = choose_task(task, data)
+    folder = _saved_folder(model)
+    saved = folder and SavedModel.load(folder)
+    data = (saved.locate if saved else locate)(dataset, sections["dataset"])
+    setting = choose_task(task or (saved.task if saved else None), data)
+    if data.own and data.own.doubt and (task or "").lower() != "link":
+        raise InputError(f"{data.own.doubt} To predict links, give --task link.")
     defaults = {name: dict(setting.defaults.get(name, {})) for name in SECTIONS}
     given = {name: defaults[name] | sections[name] for name in SECTIONS}
 
     attacker = _optional(ATTACKS, attack, setting, sections["attack"])
     defender = _optional(DEFENSES, defense, setting, sections["defense"])
-    victim = MODELS.configure(model, setting.name, sections["model"], defaults["model"])
-    stand_in = MODELS.configure(
-        surrogate or "gcn", setting.name, sections["surrogate"], defaults["model"], "surrogate"
+    if folder and saved:
+        if weights or sections["model"] or setting.name != saved.task:
+            raise InputError(f"{folder}: a saved model has its own task, weights and settings.")
+        victim: Architecture = saved.pretrained(folder)
+        data = replace(data, load=partial(saved.fitting, data.load))
+    else:
+        victim = choose_model(
+            cast(ModelLike, model), setting.name, sections["model"], defaults["model"]
+        )
+        victim = Pretrained(base=victim, weights=str(weights)) if weights else victim
+    stand_in = choose_model(
+        "gcn" if surrogate is None else surrogate,
+        setting.name,
+        sections["surrogate"],
+        defaults["model"],
+        "surrogate",
     )
     if attacker is None and sections["threat"]:
         raise InputError(f"threat.{min(sections['threat'])} has no effect without an attack.")
-    if (surrogate or sections["surrogate"]) and not (attacker and attacker.uses_surrogate):
+    if (surrogate is not None or sections["surrogate"]) and not (
+        attacker and attacker.uses_surrogate
+    ):
         name = attacker.name if attacker else "none"
         raise InputError(f'attack "{name}" uses no surrogate with these settings; leave it out.')
     if defender and (reason := defender.refusal(victim)):
         raise InputError(f'defense "{defender.name}" cannot defend model "{victim.name}": {reason}')
+    split = SplitSettings.parse("split", given["split"])
+    if data.own and data.own.parts is not None and split.own and setting.arity == 1:
+        for key in sorted(sections["split"].keys() - {"own", "trusted"}):
+            raise InputError(
+                f"split.{key} has no effect: the data has its own. Set split.own=false."
+            )
     if "batch_size" in sections["train"] and not setting.batched:
         raise InputError(f"train.batch_size has no effect: the {setting.name} task has one batch.")
 
     return Plan(
         data=data,
         task=setting,
-        split=SplitSettings.parse("split", given["split"]),
+        split=split,
         threat=ThreatSettings.parse("threat", given["threat"]),
         attack=attacker,
         # The attacker knows nothing of the victim, so `train.*` does not reach the surrogate.
@@ -121,6 +151,11 @@ def make_plan(
     )
 
 
+def _saved_folder(model: object) -> Path | None:
+    named = isinstance(model, str) and (model.lower() in MODELS.entries or not Path(model).exists())
+    return model_folder(model) if isinstance(model, str | os.PathLike) and not named else None
+
+
 def choose_task(name: str | None, data: Located) -> Task:
     name = (name or data.tasks[0]).lower()
     if name not in TASKS:
@@ -128,19 +163,6 @@ def choose_task(name: str | None, data: Located) -> Task:
     if name not in data.tasks:
         raise InputError(f"{data.name} has no {name} task. Choose from: {', '.join(data.tasks)}.")
     return TASKS[name]
-
-
-def by_section(settings: Mapping[str, Any] | None, allowed: Iterable[str] = SECTIONS) -> Sections:
-    """`{"model.hidden": 64}` → `{"model": {"hidden": 64}, ...}`."""
-    sections: Sections = {name: {} for name in allowed}
-    for path, value in (settings or {}).items():
-        section, _, key = path.strip().lower().replace("-", "_").partition(".")
-        if not key:
-            raise InputError(f'setting "{path}" needs a section, as in model.hidden=64.')
-        if section not in sections:
-            raise unknown("section", section, sections)
-        sections[section][key] = value
-    return sections
 
 
 def parse_seeds(seeds: Seeds) -> list[int]:
@@ -169,9 +191,5 @@ def _optional(
     return None
 
 
-def _plain(settings: Settings) -> dict[str, Any]:
-    return {k: str(v) if v == torch.inf else v for k, v in settings.model_dump(mode="json").items()}
-
-
 def _named(entry: Entry | None) -> dict[str, Any]:
-    return {"name": "none"} if entry is None else {"name": entry.name, **_plain(entry)}
+    return {"name": "none"} if entry is None else entry.record()

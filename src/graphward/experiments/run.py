@@ -1,9 +1,7 @@
 """Run one experiment over several seeds."""
 
-import os
 from collections import defaultdict
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphward.attacks.attack import Attack
@@ -14,64 +12,75 @@ from graphward.errors import InputError, unknown
 from graphward.evaluation.intervals import Estimate
 from graphward.evaluation.metrics import DIAGNOSTIC, METRICS, Values
 from graphward.evaluation.soundness import in_words
-from graphward.experiments.plan import Plan, Seeds, by_section, make_plan, parse_seeds
-from graphward.experiments.result import FILE_NAME, Result, claim
+from graphward.experiments.keeping import keep
+from graphward.experiments.plan import Plan, Seeds, make_plan, parse_seeds
+from graphward.experiments.result import Result
 from graphward.experiments.stages import Stages
 from graphward.experiments.trial import Trial
-from graphward.models.model import Architecture
+from graphward.models.choice import ModelLike
 from graphward.progress import Progress, reporting, track
+from graphward.saved.folders import seed_folder
+from graphward.settings import by_section
+from graphward.storage import Folder, claim
 from graphward.tasks.task import Task
 
+LISTED_ROWS = 3
 STAGES = ("attack", "train", "control", "defense", "evaluate")
 
 
 def run(
     dataset: DataLike,
     attack: str | Attack | None = "ba-logic",
-    model: str | Architecture = "gcn",
+    model: ModelLike | Folder = "gcn",
     defense: str | Defense | None = None,
     *,
     task: str | None = None,
     seeds: Seeds = 5,
     target: Label | None = None,
     budget: float | None = None,
-    surrogate: str | Architecture | None = None,
+    surrogate: ModelLike | None = None,
+    weights: Folder | None = None,
     settings: Mapping[str, Any] | None = None,
     device: str = "cpu",
-    out: str | os.PathLike[str] | None = None,
+    out: Folder | None = None,
     progress: Progress | None = None,
     reuse: Stages | None = None,
+    **options: Any,
 ) -> Result:
     """Poison a dataset, train a victim on it, defend it, and measure all three.
 
     Args:
-        dataset: A name, the path of a file, or a PyG `Data`.
-        attack, model, defense: A name, or an object with its settings. `None` leaves one out.
+        dataset: A name, a path, PyG data or a NetworkX graph.
+        attack, defense: A name, or an object with its settings. `None` leaves one out.
+        model: A name, a saved model's folder, a module, or a factory of modules or its name.
         task: By default, what the data implies.
         seeds: A count, a range such as `"100-104"`, or the seeds themselves.
         target: The label that the attack aims at; by default the first in sorted order.
         budget: Hosts to poison: a count, or below 1 a share of the labelled training samples.
         surrogate: The attacker's own model; by default a GCN.
+        weights: A file that the victim starts from. Without an attack it is used as it is.
         settings: Any setting, as in `{"model.hidden": 64}`.
-        out: A folder to save the result in.
+        out: A folder to save the result in, and each seed's data, trigger and victim.
         progress: Called with a label, the steps done and their total.
         reuse: Shares with other runs the stages that they have in common.
+        options: How to read the data, as in `nodes="nodes.csv", label="party"`.
 
     Raises:
         InputError: Before any work, for a choice that cannot be used.
     """
-    sections, chosen_seeds = by_section(settings), parse_seeds(seeds)
+    sections, chosen_seeds = by_section(settings, reading=options), parse_seeds(seeds)
     if budget is not None:
         if "budget" in sections["threat"]:
             raise InputError("The budget is given twice: as an option and as threat.budget.")
         sections["threat"]["budget"] = budget
-    plan = make_plan(dataset, task, attack, model, defense, surrogate, sections, device)
+    plan = make_plan(dataset, task, attack, model, defense, surrogate, sections, device, weights)
     data = plan.data.load(plan.task.name)
     label = _target(plan.task, data, target)
     if out is not None:
-        claim(Path(out) / FILE_NAME)
+        for path in (Result.path(out), *(seed_folder(out, seed) for seed in chosen_seeds)):
+            claim(path)
     with reporting(progress):
-        result = _run_seeds(plan, data, label, chosen_seeds, reuse)
+        result = _run_seeds(plan, data, label, chosen_seeds, reuse, out)
     if out is not None:
         result.save(out)
     return result
@@ -79,7 +88,9 @@ def run(
 
 def _target(task: Task, dataset: Dataset, wanted: Label | None) -> Label:
     if len(task.classes(dataset)) < 2:
-        raise InputError(f"{dataset.name}: the labels have fewer than two classes.")
+        raise InputError(
+            f"{dataset.name}: the labels have fewer than two classes. Label more, or check --label."
+        )
     labels = {str(label): label for label in task.targets(dataset)}
     if wanted is None:
         return next(iter(labels.values()))
@@ -89,7 +100,12 @@ def _target(task: Task, dataset: Dataset, wanted: Label | None) -> Label:
 
 
 def _run_seeds(
-    plan: Plan, dataset: Dataset, label: Label, seeds: list[int], reuse: Stages | None
+    plan: Plan,
+    dataset: Dataset,
+    label: Label,
+    seeds: list[int],
+    reuse: Stages | None,
+    out: Folder | None,
 ) -> Result:
     target = plan.task.classes(dataset).index(label)
     rows: list[Values] = []
@@ -98,6 +114,8 @@ def _run_seeds(
     for seed in track(seeds, "Seeds"):
         trial = Trial(plan, dataset, target, seed, reuse)
         rows.append(trial.values)
+        if out is not None:
+            keep(trial, seed_folder(out, seed))
         for warning in trial.warnings():
             warned[warning].append(seed)
         seconds = {stage: total + trial.seconds[stage] for stage, total in seconds.items()}
@@ -109,11 +127,20 @@ def _run_seeds(
     means = {name: estimate.mean for name, estimate in metrics.items()}
     return Result(
         settings=plan.describe() | {"target": label, "seeds": seeds},
-        warnings=[f"{text} ({_among(found, seeds)})." for text, found in warned.items()],
+        warnings=[
+            *_left_out(dataset),
+            *(f"{text} ({_among(at, seeds)})." for text, at in warned.items()),
+        ],
         summary=list(in_words(means, plan.defense is not None, plan.handed_over)),
         metrics=metrics,
         seconds=seconds,
     )
+
+
+def _left_out(dataset: Dataset) -> Iterator[str]:
+    if dataset.unusable:
+        rows = "; ".join(dataset.skipped[-dataset.unusable :][:LISTED_ROWS])
+        yield f"{dataset.unusable:,} rows were left out, which `inspect` lists: {rows}."
 
 
 def _among(found: list[int], seeds: list[int]) -> str:

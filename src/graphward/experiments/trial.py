@@ -17,7 +17,7 @@ from graphward.errors import InputError
 from graphward.evaluation import measure
 from graphward.evaluation.blinding import blind_case
 from graphward.evaluation.metrics import Values
-from graphward.evaluation.soundness import unsound
+from graphward.evaluation.soundness import mismatch, unsound
 from graphward.evaluation.threat import Poisoned, apply_poisoning
 from graphward.evaluation.triggering import trigger_edits, triggered
 from graphward.experiments.plan import Plan
@@ -90,8 +90,17 @@ class Trial:
     def clean_model(self) -> Model:
         """The victim's twin: it starts from the same weights, and never sees poison."""
         data, train = self.split.train, self.plan.victim
+        if train.architecture.pretrained and self.plan.attack is None:
+            return self._given
         clock = "control" if self.plan.attack else "train"
         return self._stage("train", lambda: train(data), train, clock=clock)
+
+    @cached_property
+    def _given(self) -> Model:
+        """The victim before any training: fresh, or with the weights that the user gave."""
+        architecture, data = self.plan.victim.architecture, self.split.train
+        with seeded(self.seed, "given", self.plan.device):
+            return architecture.build(data).eval()
 
     @cached_property
     def defended(self) -> tuple[Defended, Tensor] | None:
@@ -126,28 +135,19 @@ class Trial:
     def warnings(self) -> Iterator[str]:
         losses = self.attacked[0].losses if self.attacked else None
         yield from unsound(self.values, self.split.test.y, losses)
+        if self.plan.victim.architecture.pretrained:
+            yield from mismatch(self._given.predict(self.split.test), self.split.test.y)
+            yield "The given weights may have been trained on the test samples"
         if self.attacked:
             wanted = self.plan.threat.hosts_wanted(self.split.train, self.target)
             if wanted > self.access.budget:
                 yield f"The budget of {wanted} was cut to the {self.access.budget} eligible samples"
 
     def _check_needs(self) -> None:
-        if (defense := self.plan.defense) is None:
-            return
-        if "trusted" in defense.needs and len(self.split.trusted) < 2:
-            raise InputError(
-                f'defense "{defense.name}" needs at least 2 trusted samples, and has'
-                f" {len(self.split.trusted)}. Give it a share, as in split.trusted=0.05."
-            )
-        if "layers" in defense.needs:
-            architecture, data = self.plan.victim.architecture, self.split.train
-            with seeded(self.seed, "check", self.plan.device):
-                layers = architecture.build(data).hidden_layers()
-            if not layers:
-                raise InputError(
-                    f'defense "{defense.name}" needs a model with a list of hidden layers, and'
-                    f' "{architecture.name}" has none. Give it more layers, or `hidden_layers`.'
-                )
+        """Before any training. Building the victim also tries a user's own module and weights."""
+        model, defense = self._given, self.plan.defense
+        if defense and (lack := defense.lacks(model, self.split.trusted)):
+            raise InputError(f'defense "{defense.name}" needs {lack}.')
 
     def _edits(self, probes: Samples, depth: int) -> list[Edit]:
         if self.attacked is None:

@@ -50,6 +50,16 @@ class Model(Predictor):
         """`‖∂/∂x‖²` for each node, given the gradient with respect to its projection."""
         return gradient.square().sum(dim=1)
 
+    @property
+    def core(self) -> nn.Module:
+        """The module whose weights are saved and loaded."""
+        return self
+
+    @property
+    def weighs_edges(self) -> bool:
+        """Whether its output has a gradient in `Graph.weight`."""
+        return True
+
     def hidden_layers(self) -> list[nn.Module]:
         """The modules that put out node embeddings, in order: by default its first `ModuleList`."""
         return next((list(each) for each in self.modules() if isinstance(each, nn.ModuleList)), [])
@@ -60,6 +70,11 @@ class Model(Predictor):
 
 class Architecture(Entry):
     """The settings of a kind of model. It builds fresh, untrained ones."""
+
+    @property
+    def pretrained(self) -> bool:
+        """Whether what it builds is trained already."""
+        return False
 
     @abstractmethod
     def build(self, data: Samples) -> Model: ...

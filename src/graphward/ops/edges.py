@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -21,9 +22,15 @@ def both_ways(pairs: Tensor) -> Tensor:
     return torch.cat([pairs, pairs.flip(0)], dim=1)
 
 
+def distinct(keys: Tensor) -> Tensor:
+    """As `unique`. On CPU, NumPy sorts integers about ten times as fast as PyTorch."""
+    ordered = torch.from_numpy(np.sort(keys.numpy())) if keys.is_cpu else keys.sort().values
+    return ordered.unique_consecutive()  # type: ignore[no-any-return]
+
+
 def distinct_pairs(pairs: Tensor, nodes: int) -> Tensor:
     """Each unordered pair once, as `(low, high)`, sorted and without self loops."""
-    keys = pair_keys(pairs, nodes)[pairs[0] != pairs[1]].unique()
+    keys = distinct(pair_keys(pairs, nodes)[pairs[0] != pairs[1]])
     return torch.stack([keys // nodes, keys % nodes])
 
 

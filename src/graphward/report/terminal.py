@@ -1,6 +1,8 @@
 """Tables for a terminal. Every cell is `Text`, so that a user's label is never read as markup."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from rich import box
@@ -12,7 +14,10 @@ from graphward.evaluation.intervals import Estimate
 from graphward.evaluation.metrics import DIAGNOSTIC, METRICS, Metric
 from graphward.experiments.result import Result
 from graphward.experiments.survey import Inspection
+from graphward.saved.use import Predictions
 
+SHOWN = 20
+CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 HEADLINES = ("asr", "accuracy")
 SECTION_STARTS = ("accuracy", "excess_removed", "hosts")
 ONLY_WITH_A_DEFENSE = ("asr_undefended", "accuracy_undefended", "excess_removed", "adr", "adr_all")
@@ -22,7 +27,7 @@ def result_view(result: Result) -> RenderableType:
     settings = result.settings
     attack, model, defense = (settings[key]["name"] for key in ("attack", "model", "defense"))
     seeds = len(settings["seeds"])
-    heading = Text(
+    heading = _text(
         f"{settings['dataset']['name']}: {settings['task']} task, target {settings['target']}\n"
         f"attack: {attack}   victim: {model}   defense: {defense}   seeds: {seeds}",
         style="bold",
@@ -40,7 +45,7 @@ def result_view(result: Result) -> RenderableType:
         heading,
         table,
         *map(Text, result.summary),
-        *(Text(f"Warning: {warning}", style="yellow") for warning in result.warnings),
+        *(_text(f"Warning: {warning}", style="yellow") for warning in result.warnings),
         Text(f"Seconds: {times}", style="dim"),
     )
 
@@ -50,14 +55,32 @@ def inspection_view(inspection: Inspection) -> RenderableType:
         "task": inspection.task,
         "graphs": f"{inspection.graphs:,}",
         "nodes": f"{inspection.nodes:,} ({inspection.isolated:,} without edges)",
-        "edges": f"{inspection.edges:,} undirected, from {inspection.edge_rows:,} listed",
+        "edges": f"{inspection.edges:,} joined pairs, from {inspection.edge_rows:,} listed"
+        f" ({inspection.repeated_edges:,} repeats merged, {inspection.self_loops:,} self loops"
+        f" dropped, directions {'kept' if inspection.directed else 'dropped'})",
         "features": f"{inspection.features:,}",
         "classes": ", ".join(f"{label} ({count:,})" for label, count in inspection.classes.items()),
         "unlabelled": f"{inspection.unlabelled:,}",
-        **{f"{role} from": _listed(names) for role, names in inspection.columns.items()},
+        "own split": ", ".join(f"{part} ({n:,})" for part, n in inspection.split.items()) or "none",
+        "unusable rows": f"{inspection.unusable_rows:,}",
+        **{f"{role} from": _shortened(names) for role, names in inspection.columns.items()},
         "skipped": "\n".join(inspection.skipped) or "nothing",
     }
     return _filled(_table("Dataset", inspection.name), rows.items())
+
+
+def predictions_view(predictions: Predictions) -> RenderableType:
+    rows = zip(predictions.ids, predictions.labels, predictions.confidence, strict=True)
+    cells = [(_listed(name), str(label), f"{p:.1%}") for name, label, p in islice(rows, SHOWN)]
+    notes = [f"{len(cells)} of {len(predictions.ids):,} shown. --out or --json gives them all."]
+    if predictions.accuracy is not None:
+        notes.append(f"Accuracy on the labelled samples: {predictions.accuracy:.1%}.")
+    notes += [f"Skipped: {note}" for note in predictions.skipped]
+    return Group(
+        _filled(_table("Id", "Label", "Confidence"), cells),
+        *map(_text, notes),
+        *(_text(f"Warning: {warning}", "yellow") for warning in predictions.warnings),
+    )
 
 
 def catalogue_view(kind: str, entries: Sequence[Mapping[str, Any]]) -> RenderableType:
@@ -99,7 +122,22 @@ def _interval(estimate: Estimate, metric: Metric) -> str:
 
 
 def _listed(value: Any) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value or "")
+    return (
+        ", ".join(map(str, value))
+        if isinstance(value, list)
+        else str("" if value is None else value)
+    )
+
+
+def _shortened(names: Any) -> str:
+    if isinstance(names, list) and len(names) > SHOWN:
+        return f"{_listed(names[:3])} … {_listed(names[-2:])} ({len(names):,} columns)"
+    return _listed(names)
+
+
+def _text(words: str, style: str = "") -> Text:
+    """Without the control characters by which a user's label could drive the terminal."""
+    return Text(CONTROL.sub("�", words), style)
 
 
 def _table(*headers: str, right: Sequence[int] = ()) -> Table:
@@ -107,11 +145,11 @@ def _table(*headers: str, right: Sequence[int] = ()) -> Table:
     for position, header in enumerate(headers):
         last = position == len(headers) - 1
         justify = "right" if position in right else "left"
-        table.add_column(Text(header), justify=justify, no_wrap=not last, overflow="fold")  # type: ignore[arg-type]
+        table.add_column(_text(header), justify=justify, no_wrap=not last, overflow="fold")  # type: ignore[arg-type]
     return table
 
 
 def _filled(table: Table, rows: Iterable[Iterable[str]]) -> Table:
     for row in rows:
-        table.add_row(*map(Text, row))
+        table.add_row(*map(_text, row))
     return table

@@ -62,7 +62,9 @@ class GraphTask(Task):
 
     def split(self, dataset: Dataset, settings: SplitSettings, device: torch.device) -> Split:
         whole = self.everything(dataset).to(device).labelled
-        train, validation, trusted, test = (self.select(whole, p) for p in settings.draw(whole.y))
+        given = None if dataset.parts is None else dataset.parts[dataset.y != UNLABELLED].to(device)
+        parts = settings.draw(whole.y, given)
+        train, validation, trusted, test = (self.select(whole, part) for part in parts)
         return Split(train, train.y[:0], validation, trusted, test, probes=test)
 
     def readout(self, hidden: int, data: Samples) -> Readout:
@@ -87,6 +89,17 @@ class GraphTask(Task):
     def record_of(self, data: Samples) -> Tensor:
         anchors = data.anchors
         return anchors.nodes.new_full((data.graph.nodes,), -1).put_(anchors.nodes, anchors.owner)
+
+    def as_dataset(self, data: Samples, like: Dataset) -> Dataset:
+        graphs = self.select(data, torch.arange(len(data), device=data.y.device))
+        source = self.everything(like)
+        records = self.record_of(source)[graphs.graph.ids[graphs.anchors.first].cpu()].tolist()
+        ids = [like.names[record] for record in records]
+        sizes = graphs.anchors.sizes
+        return replace(like, graph=graphs.graph, y=graphs.y, sizes=sizes, ids=ids, parts=None)
+
+    def from_module(self, output: Tensor, samples: Samples) -> Tensor:
+        return output
 
     def default_budget(self, train: Samples, target: int) -> int:
         return max(1, round(BUDGET_SHARE * len(train)))

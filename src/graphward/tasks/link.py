@@ -31,12 +31,12 @@ class DotReadout(Readout):
         self.width = hidden
 
     def forward(self, h: Tensor, samples: Samples) -> Tensor:
-        one, other = (h.index_select(0, end) for end in _pairs(samples))
-        return F.pad((one * other).sum(dim=1, keepdim=True), (1, 0))
+        return _dots(h, samples)
 
 
 class LinkTask(Task):
     name = "link"
+    arity = 2
     defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "split": {"validation": 0.05, "test": 0.1},
     }
@@ -51,6 +51,16 @@ class LinkTask(Task):
     def targets(self, dataset: Dataset) -> tuple[Label, ...]:
         return (CLASSES[LINKED],)
 
+    def everything(self, dataset: Dataset) -> Samples:
+        return self.named(dataset, dataset.graph.pairs.T)
+
+    def named(self, dataset: Dataset, records: Tensor) -> Samples:
+        y = torch.full((len(records),), UNLABELLED)
+        return Samples(self, dataset.graph, Anchors.of(records), y, len(CLASSES))
+
+    def records_named(self, dataset: Dataset) -> Tensor:
+        return dataset.graph.pairs.T
+
     def split(self, dataset: Dataset, settings: SplitSettings, device: torch.device) -> Split:
         whole, counts = dataset.graph.to(device), self.counts(dataset)
         if counts["unlinked"] < 2 * counts["linked"]:
@@ -63,7 +73,7 @@ class LinkTask(Task):
         pairs = torch.where(torch.rand(pairs.shape[1]) < 0.5, pairs, pairs.flip(0))
         y = (torch.arange(pairs.shape[1]) < counts["linked"]).long()
         train, validation, trusted, test = settings.draw(y)
-        graph = Graph.of(whole.features, pairs[:, train[y[train] == LINKED]])
+        graph = whole.only(torch.isin(torch.arange(counts["linked"]), train))
         every = Samples(self, graph, Anchors.of(pairs.T), y, len(CLASSES))
         probes = every[test[y[test] == UNLINKED]]
         return Split(every[train], y[:0], every[validation], every[trusted], every[test], probes)
@@ -91,8 +101,15 @@ class LinkTask(Task):
     def relabellable(self, train: Samples, target: int) -> Tensor:
         return (train.y != target) & (train.y != UNLABELLED)
 
+    def as_dataset(self, data: Samples, like: Dataset) -> Dataset:
+        y = data.graph.ids.new_full((data.graph.nodes,), UNLABELLED)
+        return replace(self._recast(data.graph, y, like), classes=())
+
+    def from_module(self, output: Tensor, samples: Samples) -> Tensor:
+        return _dots(output, samples)
+
     def host_rows(self, samples: Samples) -> Tensor:
-        return samples.graph.features[samples.anchors.nodes].dense().unflatten(0, (-1, 2))
+        return samples.graph.features[samples.anchors.nodes].dense().view(len(samples), 2, -1)
 
     def for_training(self, data: Samples, edit: Edit) -> Samples:
         """A victim cannot tell a trigger's edges from the rest, so it learns them as links too."""
@@ -103,6 +120,11 @@ class LinkTask(Task):
 
 def _pairs(samples: Samples) -> Tensor:
     return samples.anchors.nodes.view(-1, 2).T
+
+
+def _dots(h: Tensor, samples: Samples) -> Tensor:
+    one, other = (h.index_select(0, end) for end in _pairs(samples))
+    return F.pad((one * other).sum(dim=1, keepdim=True), (1, 0))
 
 
 def _non_edges(graph: Graph, draws: int) -> Tensor:

@@ -43,7 +43,8 @@ class NodeTask(Task):
     def split(self, dataset: Dataset, settings: SplitSettings, device: torch.device) -> Split:
         whole = self.everything(dataset).to(device)
         known = (whole.y != UNLABELLED).nonzero().squeeze(1)
-        train, validation, trusted, test = (known[part] for part in settings.draw(whole.y[known]))
+        given = None if dataset.parts is None else dataset.parts.to(device)[known]
+        train, validation, trusted, test = (known[p] for p in settings.draw(whole.y[known], given))
         visible = whole.without(test)
         position = whole.graph.renumbering(visible.graph.ids)
         y = torch.full_like(visible.y, UNLABELLED).index_copy(0, position[train], whole.y[train])
@@ -60,14 +61,18 @@ class NodeTask(Task):
         return NodeReadout(data.classes)
 
     def select(self, data: Samples, records: Tensor) -> Samples:
-        y = data.y.new_full((data.graph.nodes,), UNLABELLED).index_copy(
-            0, data.anchors.nodes, data.y
-        )
+        y = self._node_labels(data)
         every_node = Anchors.of(torch.arange(len(records), device=y.device).unsqueeze(1))
         return Samples(self, data.graph.subgraph(records), every_node, y[records], data.classes)
+
+    def as_dataset(self, data: Samples, like: Dataset) -> Dataset:
+        return self._recast(data.graph, self._node_labels(data), like)
 
     def default_budget(self, train: Samples, target: int) -> int:
         return max(1, min(BUDGET_LIMIT, round(BUDGET_SHARE * int((train.y == target).sum()))))
 
     def relabellable(self, train: Samples, target: int) -> Tensor:
         return train.y == UNLABELLED
+
+    def _node_labels(self, data: Samples) -> Tensor:
+        return data.y.new_full((data.graph.nodes,), UNLABELLED).put_(data.anchors.nodes, data.y)

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import count
 from typing import Any, ClassVar
 
 import torch
@@ -9,6 +11,7 @@ from torch import Tensor, nn
 
 from graphward.data.dataset import UNLABELLED, Dataset, Label
 from graphward.data.edit import Edit
+from graphward.data.graph import Graph
 from graphward.tasks.samples import Samples
 from graphward.tasks.sites import Sites
 from graphward.tasks.split import Split, SplitSettings
@@ -39,6 +42,17 @@ class Task(ABC):
     batched: ClassVar[bool] = False
     """Whether its samples can be trained on a few at a time."""
 
+    arity: ClassVar[int] = 1
+    """How many of a dataset's records name one sample."""
+
+    @abstractmethod
+    def everything(self, dataset: Dataset) -> Samples:
+        """Every sample that the dataset has."""
+
+    @abstractmethod
+    def as_dataset(self, data: Samples, like: Dataset) -> Dataset:
+        """Samples that came from `like`, and may have been edited, under its ids."""
+
     @abstractmethod
     def split(self, dataset: Dataset, settings: SplitSettings, device: torch.device) -> Split: ...
 
@@ -61,12 +75,24 @@ class Task(ABC):
 
     def counts(self, dataset: Dataset) -> dict[Label, int]:
         """How many samples each class has."""
-        known = dataset.y[dataset.y != UNLABELLED]
-        return dict(zip(dataset.classes, known.bincount().tolist(), strict=True))
+        counts = dataset.y[dataset.y != UNLABELLED].bincount(minlength=len(dataset.classes))
+        return dict(zip(dataset.classes, counts.tolist(), strict=True))
 
     def targets(self, dataset: Dataset) -> tuple[Label, ...]:
         """The classes that an attack can aim at; the first is the default."""
-        return self.classes(dataset)
+        return tuple(sorted(dataset.classes, key=lambda label: (isinstance(label, str), label)))
+
+    def records_named(self, dataset: Dataset) -> Tensor:
+        """`[samples, arity]` records that name each sample of `everything`."""
+        return torch.arange(len(dataset.y)).unsqueeze(1)
+
+    def named(self, dataset: Dataset, records: Tensor) -> Samples:
+        """The samples that `[samples, arity]` records name."""
+        return self.everything(dataset)[records.squeeze(1)]
+
+    def from_module(self, output: Tensor, samples: Samples) -> Tensor:
+        """A row for each sample, from what a PyG module for this task returns."""
+        return output.index_select(0, samples.anchors.nodes)
 
     def batches(self, data: Samples, size: int | None) -> Iterator[Samples]:
         """One epoch of labelled samples."""
@@ -99,3 +125,10 @@ class Task(ABC):
     def for_training(self, data: Samples, edit: Edit) -> Samples:
         """With any samples that a victim would find in an edit to its training data, appended."""
         return data
+
+    def _recast(self, graph: Graph, y: Tensor, like: Dataset) -> Dataset:
+        """A dataset whose records are nodes. New ones get names that no other has."""
+        names, taken = like.names, set(like.names)
+        fresh = (name for number in count() if (name := f"new-{number}") not in taken)
+        ids = [names[node] if node < len(names) else next(fresh) for node in graph.ids.tolist()]
+        return replace(like, graph=graph, y=y, ids=ids, parts=None)

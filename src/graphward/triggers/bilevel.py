@@ -15,7 +15,8 @@ from graphward.settings import Settings
 from graphward.training.adam import Adam
 from graphward.training.trainer import classification_loss
 from graphward.triggers.access import Access
-from graphward.triggers.generator import Generator, Pattern, Relay
+from graphward.triggers.generator import Generator
+from graphward.triggers.learned import Pattern, Relay, Shape
 from graphward.triggers.scaffold import Scaffold
 from graphward.triggers.trigger import Losses
 
@@ -49,7 +50,7 @@ def train_generator(
     data = access.data.relabelled(hosts, torch.full_like(hosts, access.target))
     poisoned = Scaffold(data, hosts, access.trigger_size)
     surrogate = access.surrogate.architecture.build(data)
-    generator = Generator(access, settings.hidden, settings.relay)
+    generator = Generator(Shape.of(access, settings.hidden, settings.relay))
     inner = access.surrogate.settings.optimiser(surrogate)
     outer = Adam(generator.parameters(), settings.learning_rate)
     batches = cycle(_outer_batches(access, settings, surrogate.depth))

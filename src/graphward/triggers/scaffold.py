@@ -12,7 +12,7 @@ from graphward.ops.features import Features
 from graphward.ops.ragged import locate
 from graphward.ops.sparse import Layout
 from graphward.tasks.samples import Samples
-from graphward.triggers.generator import Pattern
+from graphward.triggers.learned import Pattern
 
 
 class Scaffold:

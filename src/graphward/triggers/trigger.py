@@ -2,12 +2,14 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from graphward.data.edit import Edit
+from graphward.models.model import Model
 from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
 from graphward.tasks.sites import Sites, inner_pairs
@@ -27,6 +29,15 @@ class Trigger(nn.Module, ABC):
     def edit(self, samples: Samples) -> Edit:
         """The edit that puts one trigger on each sample."""
 
+    def arguments(self) -> dict[str, Any]:
+        """What `blank` needs, as plain data."""
+        return {}
+
+    @classmethod
+    def blank(cls, arguments: Mapping[str, Any], surrogate: Callable[[], Model]) -> "Trigger":
+        """One of the same shape, to load saved weights into."""
+        raise NotImplementedError
+
 
 class FixedTrigger(Trigger):
     """The same nodes and edges on every sample."""
@@ -43,6 +54,15 @@ class FixedTrigger(Trigger):
         self.size = (1 + math.isqrt(1 + 8 * len(edges))) // 2
         self.register_buffer("x", x)
         self.register_buffer("edges", edges)
+
+    def arguments(self) -> dict[str, Any]:
+        return {"size": self.size, "width": None if self.x is None else self.x.shape[1]}
+
+    @classmethod
+    def blank(cls, arguments: Mapping[str, Any], surrogate: Callable[[], Model]) -> "FixedTrigger":
+        size, width = arguments["size"], arguments["width"]
+        x = None if width is None else torch.empty(size, width)
+        return FixedTrigger(x, torch.empty(inner_pairs(size), dtype=torch.bool))
 
     def sites(self, samples: Samples) -> Sites:
         return samples.task.sites(samples, self.size)

@@ -1,0 +1,79 @@
+"""Reading an edge list, beside PyArrow alone: `python -m benchmarks.loading [--save]`.
+
+PyArrow reads both columns as text and maps the ids to numbers. graphward also checks them, merges
+repeats and builds the graph and its features. Each turn is a fresh process.
+"""
+
+import argparse
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from benchmarks.speed import TURNS, table
+from benchmarks.tables import write_rows
+from graphward.data.sources import locate
+
+SIZES = (1_000_000, 10_000_000)
+EDGES_PER_NODE = 10
+
+
+def write_edges(path, edges):
+    ends = np.random.default_rng(0).integers(edges // EDGES_PER_NODE, size=(2, edges))
+    ids = [pc.binary_join_element_wise("u", pa.array(end).cast(pa.string()), "") for end in ends]
+    options = pyarrow.csv.WriteOptions(quoting_style="none")
+    pyarrow.csv.write_csv(pa.table(ids, ["source", "target"]), path, options)
+
+
+def pyarrow_alone(path):
+    source, target = pyarrow.csv.read_csv(path).columns
+    encoded = pa.chunked_array(source.chunks + target.chunks).dictionary_encode()
+    return encoded.combine_chunks().indices.to_numpy()
+
+
+def graphward(path):
+    return locate(path, {})
+
+
+def cost(reader, path):
+    """Seconds, and the megabytes by which the process's peak memory grew."""
+    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
+    reader(path)
+    seconds = time.perf_counter() - start
+    return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+
+
+def row(pool, path, edges):
+    pool.submit(write_edges, path, edges).result()
+    readers = (pyarrow_alone, graphward)
+    turns = [[pool.submit(cost, each, path).result() for each in readers] for _ in range(TURNS)]
+    (theirs, _), (ours, memory) = (map(median, zip(*side, strict=True)) for side in zip(*turns, strict=True))
+    return {
+        "Edges": f"{edges:,}",
+        "PyArrow (s)": f"{theirs:.2f}",
+        "graphward (s)": f"{ours:.2f}",
+        "Times as long": f"{ours / theirs:.1f}",
+        "graphward's memory (MB)": f"{memory:,.0f}",
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--save", action="store_true")
+    save = parser.parse_args().save
+    with (
+        TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
+    ):
+        measured = [row(pool, Path(folder) / "edges.csv", edges) for edges in SIZES]
+    print(table(measured))
+    if save:
+        write_rows("loading", measured)

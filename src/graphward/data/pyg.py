@@ -1,0 +1,88 @@
+"""PyG's `Data` and datasets, in and out. They are recognised without importing PyG."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from graphward.data.arrays import ARRAYS, EXTRAS, checked_edges, from_arrays
+from graphward.data.dataset import UNLABELLED, Dataset
+from graphward.errors import InputError
+
+
+def from_pyg(data: Any, directed: bool) -> Dataset:
+    """One graph with a label for each node, or several with one label each."""
+    name = type(data).__name__
+    if hasattr(data, "node_types"):
+        raise InputError(f"{name}: has several types of node. Pass its to_homogeneous().")
+    if hasattr(data, "to_data_list"):
+        data = data.to_data_list()
+    several = not hasattr(data, "to_dict") and hasattr(data, "__getitem__")
+    graphs = list(data) if several else [data]
+    if not graphs or not all(hasattr(graph, "edge_index") for graph in graphs):
+        raise InputError(
+            f"data must be a name, a path, PyG data or a NetworkX graph, not this {name}."
+        )
+    if len(graphs) > 1:
+        return collect(name, graphs, directed=directed)
+    arrays = _arrays(graphs[0], (*ARRAYS, *EXTRAS, "batch"))
+    if "batch" in arrays and (np.diff(arrays["batch"]) < 0).any():
+        raise InputError(f"{name}: batch must list the graphs one after another.")
+    sizes = torch.tensor(arrays["batch"]).bincount() if "batch" in arrays else None
+    return from_arrays(name, arrays, directed, sizes)
+
+
+def collect(
+    name: str, graphs: Sequence[Any], labelled: bool = True, directed: bool = False
+) -> Dataset:
+    """From objects with an `edge_index`, and perhaps `x`, `edge_attr` and one `y` each."""
+    keys = ("x", "edge_index", "edge_attr", *["y"] * labelled)
+    each = [_arrays(graph, keys) for graph in graphs]
+    sizes = [
+        len(a["x"]) if "x" in a else g.num_nodes or 0 for a, g in zip(each, graphs, strict=True)
+    ]
+    starts = np.cumsum([0, *sizes])
+    for number, arrays in enumerate(each):
+        where = f"{name}, graph {number}"
+        if not sizes[number] or arrays.keys() != each[0].keys() or "edge_index" not in arrays:
+            raise InputError(f"{where}: needs nodes, an edge_index and the same arrays as graph 0.")
+        if "y" in arrays and arrays["y"].size != 1:
+            raise InputError(f"{where}: y has shape {arrays['y'].shape}; it needs one class.")
+        edges = checked_edges(where, arrays["edge_index"], sizes[number]).numpy()
+        arrays["edge_index"] = (edges + starts[number]).T
+        arrays |= {"y": arrays["y"].reshape(1)} if "y" in arrays else {}
+    try:
+        joined = {key: np.concatenate([arrays[key] for arrays in each]) for key in each[0]}
+    except ValueError as error:
+        raise InputError(f"{name}: its graphs' arrays do not fit together ({error}).") from error
+    joined["edge_index"] = joined["edge_index"].T
+    joined.setdefault("y", np.full(len(each), UNLABELLED))
+    return from_arrays(name, joined, directed, torch.tensor(sizes))
+
+
+def to_pyg(dataset: Dataset) -> Any:
+    """A `Data` with `ids` and `classes`. A collection is one too, with `batch`."""
+    from torch_geometric.data import Data
+
+    graph, sizes = dataset.graph, dataset.sizes
+    return Data(
+        x=graph.x,
+        edge_index=graph.edge_index,
+        edge_attr=graph.edge_attr,
+        y=dataset.y,
+        batch=None if sizes is None else torch.repeat_interleave(sizes),
+        ids=list(dataset.names),
+        classes=list(dataset.classes),
+    )
+
+
+def _arrays(graph: Any, keys: Sequence[str]) -> dict[str, NDArray[Any]]:
+    given = {key: getattr(graph, key, None) for key in keys}
+    return {
+        key: value.to_dense().numpy(force=True) if isinstance(value, Tensor) else np.asarray(value)
+        for key, value in given.items()
+        if value is not None
+    }

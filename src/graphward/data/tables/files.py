@@ -1,0 +1,142 @@
+"""Read a table strictly. Every cell of a text file stays text until its column's role is known."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from graphward.data.reading import MAX_BYTES, Reading, check_size, existing, read_text
+from graphward.data.tables import layout
+from graphward.data.tables.table import Table
+from graphward.errors import InputError
+
+BLOCK_BYTES = 16 << 20
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+def read_table(name: str | Path, reading: Reading, tiebreak: layout.Tiebreak) -> Table:
+    path = existing(name)
+    if path.suffix.lower() in (".parquet", ".pq"):
+        table = _read_parquet(path)
+    else:
+        table = _read_delimited(path, reading, tiebreak)
+    if not len(table):
+        raise InputError(f"{path}: has no rows.")
+    return replace(table, decimal=reading.decimal or table.decimal)
+
+
+def _read_parquet(path: Path) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path) as file:
+            groups = [file.metadata.row_group(i) for i in range(file.num_row_groups)]
+            if (size := sum(group.total_byte_size for group in groups)) > MAX_BYTES:
+                raise InputError(f"{path}: unpacks to {size:,} bytes; the limit is {MAX_BYTES:,}.")
+            cells = sum(g.column(i).num_values for g in groups for i in range(g.num_columns))
+            check_size(str(path), cells, 1)
+            table = file.read()
+    except (OSError, pa.ArrowException) as error:
+        raise InputError(f"{path}: cannot be read as Parquet ({error}).") from error
+    columns = dict(zip(_distinct(path, table.column_names), table.columns, strict=True))
+    return Table.of(str(path), columns, np.arange(1, len(table) + 1))
+
+
+def _read_delimited(path: Path, reading: Reading, tiebreak: layout.Tiebreak) -> Table:
+    text = read_text(path)
+    lines = [line[0] for line in islice(LINE.finditer(text), layout.SAMPLE_LINES)]
+    separator, rows = layout.separator_and_rows(str(path), lines)
+    top, named = rows[0], [reading.id, reading.label, reading.source, reading.dest, reading.smiles]
+    header = layout.is_header(rows, list(filter(None, named)), tiebreak)
+    header = reading.header if header is None else header
+    if header is None:
+        raise InputError(
+            f"{path}: row {top.line + 1} ({', '.join(top.cells)[:80]}) may name the columns, or be"
+            " data. Say which with --header or --no-header."
+        )
+    above = [(number, line.strip()) for number, line in enumerate(lines[: top.line], 1)]
+    titles = [(n, line) for n, line in above if re.search(r"\w", line) and line[0] not in "#%"]
+    if not header and (data := [n for n, line in titles if not re.search(r"[^\W\d]", line)]):
+        raise InputError(
+            f"{path}: row {data[0]} does not have {len(top.cells)} fields, as most do."
+        )
+
+    text = text[sum(map(len, lines[: top.line])) :]
+    if separator == " " and '"' not in text:
+        text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=[ \r\n]|\Z)", "", text)
+    columns, numbers = _parse(path, text, separator, len(top.cells), top.line)
+    names = [cell if header else "" for cell in top.cells]
+    keep = np.flatnonzero(_used_rows(columns))[header:]
+    if len(keep) and keep[-1] - keep[0] == len(keep) - 1:
+        columns = [column[keep[0] : keep[-1] + 1] for column in columns]
+    else:
+        columns = [column.take(keep) for column in columns]
+    kept = {
+        name: column
+        for name, given, column in zip(_distinct(path, names), names, columns, strict=True)
+        if given or pc.any(pc.not_equal(column, "")).as_py()
+    }
+    skipped = tuple(f"{path}, row {n}: a title ({line[:60]})" for n, line in titles)
+    return Table(str(path), kept, numbers[keep], "comma?" if separator == ";" else None, skipped)
+
+
+def _parse(path: Path, text: str, separator: str, width: int, above: int) -> tuple[list[Any], Any]:
+    """The trimmed columns, and each row's number in the file."""
+    passed, ragged = [], []
+
+    def judge(row: Any) -> str:
+        if row.text.strip(separator + " \t") and not row.text.lstrip().startswith(("#", "%")):
+            ragged.append(row)
+            return "error"
+        passed.append(row.number - 1)
+        return "skip"
+
+    names = [str(place) for place in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text.encode()),
+            pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=BLOCK_BYTES),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values='"' in text,
+                ignore_empty_lines=False,
+                invalid_row_handler=judge,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowException as error:
+        problem = f"cannot be read as a table ({error})"
+        for row in ragged:
+            problem = (
+                f"row {above + row.number} has {row.actual_columns} fields, and most have {width}"
+                f" ({row.text[:60]}). Put quotes around a value that holds the separator"
+            )
+        raise InputError(f"{path}: {problem}.") from error
+    columns = [pc.utf8_trim_whitespace(column).combine_chunks() for column in table.columns]
+    return columns, np.delete(np.arange(len(table) + len(passed)), passed) + above + 1
+
+
+def _used_rows(columns: list[Any]) -> Any:
+    """A mask of the rows that are neither blank nor comments."""
+    used = pc.not_equal(columns[0], "")
+    for column in columns[1:] if used.false_count else []:
+        used = pc.or_(used, pc.not_equal(column, ""))
+    if pc.any(pc.starts_with(columns[0], "#")).as_py():
+        used = pc.and_not(used, pc.match_substring_regex(columns[0], r"^#(\s|$)"))
+    return used.to_numpy(zero_copy_only=False)
+
+
+def _distinct(path: Path, names: list[str]) -> list[str]:
+    """A column without a name is called by its position."""
+    names = [name or f"column {place}" for place, name in enumerate(names)]
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InputError(f'{path}: {count} columns are named "{name}". Rename all but one.')
+    return names

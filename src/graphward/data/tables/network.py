@@ -1,0 +1,144 @@
+"""One graph from a table of edges, with an optional table of nodes and file of features."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor
+
+from graphward.data.arrays import DEGREE_FEATURES, degree_features
+from graphward.data.dataset import Dataset
+from graphward.data.encoding import Encoding
+from graphward.data.graph import Graph
+from graphward.data.reading import Reading
+from graphward.data.tables.columns import finite, unused
+from graphward.data.tables.feature_files import Tokens, read_features
+from graphward.data.tables.features import Gathered, featurized, gather
+from graphward.data.tables.files import read_table
+from graphward.data.tables.records import Records
+from graphward.data.tables.table import Column, Table, first
+from graphward.errors import InputError
+
+OPTIONS = (
+    "nodes", "features", "id", "label", "columns", "ignore", "edge_columns", "unlabelled",
+    "featurizer", "split_column", "directed", "header", "decimal", "missing", "lists",
+)  # fmt: skip
+
+
+def read_nodes(reading: Reading) -> tuple[Table, str] | None:
+    """The node table and its column of ids."""
+    if reading.nodes is None:
+        return None
+    # If a first row of words were data after all, an edge to it would be refused.
+    table = read_table(reading.nodes, reading, lambda _: True if reading.header is None else None)
+    return table, table.serving("id", reading) or next(iter(table.columns))
+
+
+def read_edges(path: Path, reading: Reading, nodes: tuple[Table, str] | None) -> Table:
+    if nodes is None:
+        return read_table(path, reading, lambda _: None)
+    ids = nodes[0].text(nodes[1])
+    return read_table(path, reading, lambda top: not pc.any(pc.is_in(pa.array(top), ids)).as_py())
+
+
+def network(
+    edges: Table,
+    nodes: tuple[Table, str] | None,
+    reading: Reading,
+    known: Encoding | None,
+    more: Table | None = None,
+) -> Dataset:
+    """`more` holds further columns, in the order of the nodes."""
+    ends = _ends(edges, reading)
+    listed = pa.chunked_array([edges.filled(end) for end in ends])
+    if nodes is None:
+        if reading.model_fields_set & {"label", "id", "split_column"}:
+            raise InputError(
+                f"{edges.name}: a node's columns are in a table of nodes. Give --nodes."
+            )
+        encoded = listed.dictionary_encode().combine_chunks()
+        index, ids, key = encoded.indices, encoded.dictionary, "id"
+        table = Table(edges.name, {key: ids}, np.arange(len(ids)))
+    else:
+        (table, key), ids = nodes, nodes[0].ids(nodes[1])
+        index = pc.index_in(listed, ids).combine_chunks()
+        if (wrong := first(index.is_null())) is not None:
+            raise _unknown_id(edges, ends, wrong, listed, table, key)
+    edge_index = torch.from_numpy(index.to_numpy().astype(np.int64)).view(2, -1)
+
+    records = Records.of(table, reading, {"id": key})
+    features = _features(table, records.free, more, ids, reading, known)
+    x = degree_features(edge_index, len(ids)) if features.x is None else features.x
+    kept = [edges.find(name) for name in reading.edge_columns]
+    spare = [name for name in edges.columns if name not in (*ends, *kept)]
+    notes = [unused(edges, spare, "edge attributes; see --edge-columns")] if spare else []
+    roles: dict[str, Any] = dict(zip(("source", "dest"), ends, strict=True))
+    roles |= (records.roles if nodes else {}) | ({"edge_attr": kept} if kept else {})
+    dataset = Dataset(
+        edges.name,
+        Graph.of(x, edge_index, reading.directed, _attributes(edges, kept)),
+        edge_rows=len(edges),
+        loops=int((edge_index[0] == edge_index[1]).sum()),
+        directed=reading.directed,
+        ids=ids.to_pylist(),
+        encoding=features.encoding,
+        columns=roles | {"features": features.names or [DEGREE_FEATURES]},
+        skipped=(*edges.skipped, *notes, *table.skipped, *features.skipped),
+        **records.fields(),
+    )
+    return replace(dataset, name=f"{edges.name} with {table.name}") if reading.nodes else dataset
+
+
+def _ends(edges: Table, reading: Reading) -> list[str]:
+    """The columns that are asked for, or that have the usual names, or else the first two."""
+    ends = [edges.serving(role, reading) for role in ("source", "dest")]
+    rest = [name for name in edges.columns if name not in ends]
+    if rest[1:] and rest[0] == "column 0" and not rest[1].startswith("column "):
+        del rest[0]  # pandas' index
+    if ends.count(None) > len(rest) or (ends[0] and ends[0] == ends[1]):
+        raise InputError(
+            f"{edges.name}: needs two columns, for an edge's source and dest, and has"
+            f" {', '.join(edges.columns)[:80]}."
+        )
+    return [end or rest.pop(0) for end in ends]
+
+
+def _unknown_id(
+    edges: Table, ends: list[str], wrong: int, listed: Column, nodes: Table, key: str
+) -> InputError:
+    distinct = listed.unique()
+    better = [
+        name for name in nodes.columns if pc.all(pc.is_in(distinct, nodes.text(name))).as_py()
+    ]
+    fix = "Add the node, or remove the edge"
+    if better:
+        fix = f'Column "{better[0]}" has them all: give --id {better[0]}'
+    end, row = divmod(wrong, len(edges))
+    return edges.wrong(ends[end], row, f'which is not in column "{key}" of {nodes.name}. {fix}')
+
+
+def _features(
+    nodes: Table,
+    free: list[str],
+    more: Table | None,
+    ids: Column,
+    reading: Reading,
+    known: Encoding | None,
+) -> Gathered:
+    are_ids = None if reading.lists is None else reading.lists == "ids"
+    are_ids = known.tokens is not None if known else are_ids
+    file = read_features(reading.features, ids, reading, are_ids) if reading.features else None
+    others = [table for table in (more, file) if isinstance(table, Table)]
+    if reading.featurizer:
+        return featurized(reading.featurizer, [nodes, *others])
+    tables = [(nodes, free), *((table, list(table.columns)) for table in others)]
+    return gather(tables, file if isinstance(file, Tokens) else None, reading, known)
+
+
+def _attributes(edges: Table, names: list[str]) -> Tensor | None:
+    columns = [torch.tensor(finite(edges, name), dtype=torch.float32) for name in names]
+    return torch.stack(columns, dim=1) if columns else None

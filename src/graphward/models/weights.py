@@ -1,0 +1,87 @@
+"""Weights from a file. Loading never runs code from it."""
+
+import pickle
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from pydantic import SerializeAsAny
+from torch import Tensor, nn
+
+from graphward.data.reading import existing
+from graphward.errors import InputError
+from graphward.models.model import Architecture, Model
+from graphward.storage import read_safetensors
+from graphward.tasks.samples import Samples
+
+MAX_BYTES = 8 << 30
+WRAPPERS = ("state_dict", "model_state_dict", "model_state", "model")
+
+
+def read_weights(name: str | Path) -> dict[str, Tensor]:
+    path = existing(name, MAX_BYTES)
+    if path.suffix.lower() == ".safetensors":
+        return read_safetensors(path)
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if (size := sum(member.file_size for member in archive.infolist())) > MAX_BYTES:
+                    raise ValueError(f"it unpacks to {size:,} bytes; the limit is {MAX_BYTES:,}")
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(
+            f"{path}: is not plain tensors, and more could run code, so it was not loaded."
+            " Save the model's state_dict() alone."
+        ) from error
+    except Exception as error:  # What a damaged file raises is up to the unpickler.
+        raise InputError(f"{path}: cannot be read as weights ({error}).") from error
+    if isinstance(state, Mapping):
+        state = next((state[key] for key in WRAPPERS if isinstance(state.get(key), Mapping)), state)
+    if not isinstance(state, Mapping) or not all(isinstance(v, Tensor) for v in state.values()):
+        raise InputError(f"{path}: holds no state dict. Save the model's state_dict() alone.")
+    return {str(key): tensor for key, tensor in state.items()}
+
+
+def check_weights(module: nn.Module, state: Mapping[str, Tensor], name: str) -> dict[str, Tensor]:
+    """The state under the module's own keys, without the prefix that a wrapper gave them all."""
+    wanted = module.state_dict()
+    longest = max(wanted, key=len, default="")
+    prefixes = [key.removesuffix(longest) for key in state if key.endswith(longest)]
+    prefix = min(prefixes, key=len, default="")
+    given = {key.removeprefix(prefix): tensor for key, tensor in state.items()}
+    fix = "Check the model's settings, the features and the number of classes."
+    for key in [*wanted, *given]:
+        if key not in given or key not in wanted:
+            has = "has no" if key in wanted else "has an extra"
+            raise InputError(f'{name}: {has} "{key}". {fix}')
+        if given[key].shape != wanted[key].shape:
+            raise InputError(
+                f'{name}: "{key}" has shape {list(given[key].shape)}, and the model needs'
+                f" {list(wanted[key].shape)}. {fix}"
+            )
+        if given[key].is_sparse or not given[key].isfinite().all():
+            raise InputError(f'{name}: "{key}" is not dense and finite. Use another checkpoint.')
+    return given
+
+
+class Pretrained(Architecture):
+    """Another architecture, starting from saved weights."""
+
+    base: SerializeAsAny[Architecture]
+    weights: str
+
+    @property
+    def pretrained(self) -> bool:
+        return True
+
+    def record(self) -> dict[str, Any]:
+        return self.base.record() | {"weights": self.weights}
+
+    def build(self, data: Samples) -> Model:
+        model = self.base.build(data)
+        model.core.load_state_dict(
+            check_weights(model.core, read_weights(self.weights), self.weights)
+        )
+        return model

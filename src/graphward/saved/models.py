@@ -1,0 +1,112 @@
+"""A trained model as graphward saves it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Self
+
+import torch
+from pydantic import PositiveInt
+
+from graphward.data.dataset import Dataset, Label
+from graphward.data.encoding import Encoding
+from graphward.data.reading import HABITS
+from graphward.data.sources import DataLike, Located, Recalled, locate
+from graphward.errors import InputError
+from graphward.models import MODELS
+from graphward.models.choice import ModelLike, choose_model
+from graphward.models.model import Architecture, Model
+from graphward.models.weights import Pretrained, check_weights
+from graphward.storage import Document, Folder
+from graphward.tasks import TASKS
+from graphward.tasks.samples import Samples
+
+
+class SavedModel(Document):
+    """Its tensors are the state dict. For a user's own module, they are that module's."""
+
+    stem = "model"
+
+    task: Literal["node", "graph", "link"]
+    architecture: dict[str, Any]
+    features: PositiveInt
+    classes: list[Label]
+    encoding: Encoding | None
+    habits: dict[str, Any]
+    """The options that its data was read with."""
+    featurized: bool
+    """Whether a user's own function made its features."""
+
+    @classmethod
+    def of(cls, task: str, architecture: Architecture, data: Located, dataset: Dataset) -> Self:
+        options = data.settings.plain() if data.own else {}
+        return cls(
+            task=task,
+            architecture=record_of(architecture),
+            features=dataset.graph.features.width,
+            classes=list(TASKS[task].classes(dataset)),
+            encoding=dataset.encoding,
+            habits={
+                k: v
+                for k, v in (options | dataset.columns).items()
+                if k in HABITS and v is not None
+            },
+            featurized=bool(options.get("featurizer")),
+        )
+
+    def locate(self, data: DataLike, options: Mapping[str, Any]) -> Located:
+        """New data, read as this model's own was."""
+        if self.featurized and not options.get("featurizer"):
+            raise InputError("The model's features came from a function. Give --featurizer again.")
+        located = locate(data, options, Recalled(self.encoding, self.habits))
+        if self.task not in located.tasks:
+            raise InputError(f"{located.name}: has no {self.task} task, which the model is for.")
+        return located
+
+    def check(self, dataset: Dataset) -> None:
+        if (width := dataset.graph.features.width) != self.features:
+            raise InputError(
+                f"{dataset.name}: has {width} features, and the model expects {self.features}."
+            )
+        if dataset.encoding not in (None, Encoding(), self.encoding):
+            raise InputError(
+                f"{dataset.name}: its features are not encoded as the model's were. Give data of"
+                " the kind that it was trained on, or a --featurizer."
+            )
+
+    def fitting(self, load: Callable[[str], Dataset], task: str) -> Dataset:
+        """The data to train this model further on, with its classes in the model's order."""
+        self.check(dataset := load(task))
+        own = TASKS[task].classes(dataset) == tuple(self.classes)
+        return dataset if own else dataset.in_order(list(map(str, self.classes)))
+
+    def pretrained(self, folder: Folder, model: ModelLike | None = None) -> Pretrained:
+        base = rebuilt(self.architecture, self.task, model)
+        return Pretrained(base=base, weights=str(self.path(folder).with_suffix(".safetensors")))
+
+    def restore(self, folder: Folder, data: Samples, model: ModelLike | None) -> Model:
+        architecture = self.pretrained(folder, model)
+        if model is None:  # Sizes in the file are checked against its tensors before any is spent.
+            with torch.device("meta"):
+                outline = architecture.base.build(data)
+            check_weights(outline, self.tensors(folder), architecture.weights)
+        return architecture.build(data).eval()
+
+
+def record_of(architecture: Architecture) -> dict[str, Any]:
+    base = architecture.base if isinstance(architecture, Pretrained) else architecture
+    return base.record() | ({} if type(base) in MODELS else {"own": True})
+
+
+def rebuilt(record: Mapping[str, Any], task: str, model: ModelLike | None) -> Architecture:
+    """A built-in architecture from its record, or the user's own from `model` and the record."""
+    name = str(record.get("name"))
+    settings = {key: value for key, value in record.items() if key not in ("name", "own")}
+    if not record.get("own"):
+        if model is not None:
+            raise InputError(f"The saved model is the built-in {name}; leave out --model.")
+        return MODELS.configure(name, task, settings)
+    if model is None:
+        raise InputError(
+            f'The saved model is your own ("{name[:80]}"), and nothing that a file names is'
+            " imported. Give it again with --model."
+        )
+    return choose_model(model, task, {} if isinstance(model, torch.nn.Module) else settings)

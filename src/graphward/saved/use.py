@@ -1,0 +1,181 @@
+"""Use a saved model or trigger on new data."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from graphward.data.dataset import UNLABELLED, Dataset, Label
+from graphward.data.pyg import to_pyg
+from graphward.data.selection import Only, records_of
+from graphward.data.sources import DataLike
+from graphward.errors import InputError
+from graphward.evaluation.soundness import mismatch
+from graphward.evaluation.triggering import isolated
+from graphward.models.choice import ModelLike
+from graphward.saved.folders import model_folder
+from graphward.saved.models import SavedModel
+from graphward.saved.triggers import SavedTrigger
+from graphward.settings import by_section
+from graphward.storage import Document, Folder, claim, write_text
+from graphward.tasks import TASKS
+from graphward.tasks.samples import Samples
+from graphward.training.seeds import find_device, seeded
+from graphward.triggers.trigger import Trigger
+
+FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r]")
+
+
+class Predictions(Document):
+    stem = "predictions"
+
+    ids: list[Label | list[Label]]
+    labels: list[Label]
+    confidence: list[float]
+    """The probability of each predicted label."""
+    flagged: list[bool]
+    """Whether the model's guard took each sample for a triggered one. Without a guard, none is."""
+    accuracy: float | None
+    """On the samples that have a label."""
+    warnings: list[str]
+    skipped: list[str]
+
+    def csv(self) -> str:
+        """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+        ids = [name if isinstance(name, list) else [name] for name in self.ids]
+        rows = zip(ids, self.labels, self.confidence, self.flagged, strict=True)
+        writer = csv.writer(text := io.StringIO())
+        writer.writerow(
+            [
+                *(["id"] if len(ids[0]) == 1 else ["source", "dest"]),
+                "label",
+                "confidence",
+                "flagged",
+            ]
+        )
+        for names, *rest in rows:
+            writer.writerow("'" * bool(FORMULA.match(str(c))) + str(c) for c in (*names, *rest))
+        return text.getvalue()
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """New data, read as a saved model's was."""
+
+    folder: Path
+    saved: SavedModel
+    dataset: Dataset
+    records: Tensor
+    samples: Samples
+
+    @classmethod
+    def of(
+        cls, folder: Folder, data: DataLike, only: Only | None, options: Mapping[str, Any]
+    ) -> Self:
+        saved = SavedModel.load(folder := model_folder(folder))
+        task, dataset = TASKS[saved.task], saved.locate(data, options).load(saved.task)
+        saved.check(dataset)
+        records = (
+            task.records_named(dataset) if only is None else records_of(dataset, only, task.arity)
+        )
+        if not len(records):
+            raise InputError(
+                f"{dataset.name}: has nothing to predict. Name some samples with --only."
+            )
+        samples = replace(task.named(dataset, records), classes=len(saved.classes))
+        return cls(folder, saved, dataset, records, samples)
+
+    def trigger(self, given: Trigger | bool, surrogate: ModelLike | None, on: Samples) -> Trigger:
+        if isinstance(given, Trigger):
+            return given
+        return SavedTrigger.load(self.folder).restore(self.folder, on, surrogate)
+
+    def truth(self) -> Tensor:
+        """Each sample's label among the model's classes; past them if the model lacks it."""
+        known = list(map(str, self.saved.classes))
+        own = map(str, self.samples.task.classes(self.dataset))
+        places = [known.index(label) if label in known else len(known) for label in own]
+        return torch.tensor([*places, UNLABELLED])[self.samples.y]
+
+
+def predict(
+    folder: Folder,
+    data: DataLike,
+    *,
+    model: ModelLike | None = None,
+    only: Only | None = None,
+    trigger: Trigger | bool = False,
+    surrogate: ModelLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    out: Folder | None = None,
+    **options: Any,
+) -> Predictions:
+    """What a saved model predicts for each node, graph or edge of the data.
+
+    Args:
+        folder: What `run` saved, or one seed's folder in it.
+        model, surrogate: Your own architecture, if the victim or the trigger has one.
+        only: Some ids, or for links any pairs of ids; or a file of them.
+        trigger: Put the saved trigger on each sample, as if it were the only one.
+        options: How to read the data, as in `nodes="nodes.csv"`.
+    """
+    place = find_device(device)
+    table = None if out is None else Predictions.path(out).with_suffix(".csv")
+    for path in [table, table.with_suffix(".json")] if table else []:
+        claim(path)
+    inputs = Inputs.of(folder, data, only, by_section(settings, ["dataset"], options)["dataset"])
+    samples = inputs.samples.to(place)
+    with seeded(0, "predict", place):
+        network = inputs.saved.restore(inputs.folder, samples, model)
+        chunks = iter([samples])
+        if trigger is not False:
+            edit = inputs.trigger(trigger, surrogate, samples).edit
+            chunks = (chunk.edited(edit(chunk)) for chunk in isolated(samples, network.depth))
+        confidence, predicted = (
+            torch.cat(list(map(network.logits, chunks))).softmax(dim=1).cpu().max(dim=1)
+        )
+
+    names, y = inputs.dataset.names, inputs.truth()
+    rows = [[names[record] for record in row] for row in inputs.records.tolist()]
+    hits, known = predicted == y, y != UNLABELLED
+    predictions = Predictions(
+        ids=[row if len(row) > 1 else row[0] for row in rows],
+        labels=[inputs.saved.classes[label] for label in predicted.tolist()],
+        confidence=confidence.double().round(decimals=6).tolist(),
+        flagged=[False] * len(rows),
+        accuracy=float(hits[known].double().mean()) if known.any() else None,
+        warnings=[f"{text}." for text in mismatch(predicted[known], y[known]) if trigger is False],
+        skipped=list(inputs.dataset.skipped),
+    )
+    if table:
+        write_text(table, predictions.csv())
+        predictions.save(table.parent)
+    return predictions
+
+
+def apply_trigger(
+    folder: Folder,
+    data: DataLike,
+    only: Only,
+    *,
+    trigger: Trigger | bool = True,
+    surrogate: ModelLike | None = None,
+    **options: Any,
+) -> Any:
+    """All of the data as a PyG `Data`, with the saved trigger on the samples that `only` names."""
+    inputs = Inputs.of(folder, data, only, options)
+    task, dataset, hosts = inputs.samples.task, inputs.dataset, inputs.samples
+    if len(inputs.records.unique(dim=0)) < len(hosts):
+        raise InputError("only: names a sample twice.")
+    with seeded(0, "predict"):
+        edit = inputs.trigger(trigger, surrogate, hosts).edit(hosts)
+    return to_pyg(
+        task.as_dataset(task.everything(dataset).edited(edit, inputs.records[:, 0]), dataset)
+    )
