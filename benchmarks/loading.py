@@ -26,15 +26,16 @@ SIZES = (1_000_000, 10_000_000)
 EDGES_PER_NODE = 10
 
 
-def write_edges(path, edges):
+def write_edges(path, edges, prefix):
     ends = np.random.default_rng(0).integers(edges // EDGES_PER_NODE, size=(2, edges))
-    ids = [pc.binary_join_element_wise("u", pa.array(end).cast(pa.string()), "") for end in ends]
+    ids = [pc.binary_join_element_wise(prefix, pa.array(end).cast(pa.string()), "") for end in ends]
     options = pyarrow.csv.WriteOptions(quoting_style="none")
     pyarrow.csv.write_csv(pa.table(ids, ["source", "target"]), path, options)
 
 
 def pyarrow_alone(path):
-    source, target = pyarrow.csv.read_csv(path).columns
+    as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(["source", "target"], "string"))
+    source, target = pyarrow.csv.read_csv(path, convert_options=as_text).columns
     encoded = pa.chunked_array(source.chunks + target.chunks).dictionary_encode()
     return encoded.combine_chunks().indices.to_numpy()
 
@@ -51,13 +52,15 @@ def cost(reader, path):
     return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
 
 
-def row(pool, path, edges):
-    pool.submit(write_edges, path, edges).result()
+def row(pool, path, edges, prefix):
+    pool.submit(write_edges, path, edges, prefix).result()
     readers = (pyarrow_alone, graphward)
     turns = [[pool.submit(cost, each, path).result() for each in readers] for _ in range(TURNS)]
-    (theirs, _), (ours, memory) = (map(median, zip(*side, strict=True)) for side in zip(*turns, strict=True))
+    (theirs, _), (ours, memory) = (
+        map(median, zip(*side, strict=True)) for side in zip(*turns, strict=True)
+    )
     return {
-        "Edges": f"{edges:,}",
+        "Edges": f"{edges:,}, ids like `{prefix}123`",
         "PyArrow (s)": f"{theirs:.2f}",
         "graphward (s)": f"{ours:.2f}",
         "Times as long": f"{ours / theirs:.1f}",
@@ -73,7 +76,9 @@ if __name__ == "__main__":
         TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
     ):
-        measured = [row(pool, Path(folder) / "edges.csv", edges) for edges in SIZES]
+        measured = [
+            row(pool, Path(folder) / "e.csv", n, prefix) for prefix in ("", "u") for n in SIZES
+        ]
     print(table(measured))
     if save:
         write_rows("loading", measured)

@@ -73,6 +73,7 @@ RESAVED = {
     "comments": lambda text: "# made, by, us, today, yes\n" + text + "# end\n",
     "blank rows": lambda text: text.replace("\n", "\n\n", 2) + "  \n,,,\n",
     "other names": lambda text: text.split()[0].upper().replace(",", " , ") + "\n" + body(text),
+    "a category in capitals": lambda text: text.replace("0.5,red", "0.5,RED"),
     "spaces after commas": lambda text: text.replace(",", ", "),
     "quotes": lambda text: re.sub(r"([^,\n]+)", r'"\1"', text),
     "trailing separators": lambda text: text.replace("\n", ",\n"),
@@ -116,6 +117,12 @@ def test_what_comes_after_50000_ordinary_rows_is_not_misread():
         load("10,11\n", f"id,count,label\n{rows}7,0,1,9\n")
 
 
+@pytest.mark.parametrize("other", ["07", "0x7", "+7", "7.0"])
+def test_numbers_written_two_ways_are_two_ids(other):
+    edges = "from,to\n" + "1,7\n" * 150 + f"0,{other}\n"
+    assert load(edges, None).ids == ["1", "0", "7", other]
+
+
 def test_a_name_with_brackets_is_not_a_pattern():
     written("g1.csv", "1,2\n")
     assert gw.load(written("g[1].csv", "3,4\n")).ids == ["3", "4"]
@@ -147,9 +154,9 @@ def test_inspect_says_what_was_done():
 
 def test_labels_that_mean_unknown_and_an_order_of_classes():
     nodes = "id,label\n007,1.0\n1.10,-1\nZoë,0\n7,1\n"
-    data = load(nodes=nodes, unlabelled=-1, classes="1,5,0")
+    data = load(nodes=nodes, label="label", unlabelled=-1, classes="1,5,0")
     assert (data.classes, data.y.tolist()) == ([1, 5, 0], [0, -1, 2, 0])
-    assert load(nodes=nodes, unlabelled="").classes == [-1, 0, 1]
+    assert load(nodes=nodes, label="label", unlabelled="").classes == [-1, 0, 1]
 
 
 def test_missing_numbers_may_be_filled_with_the_mean():
@@ -202,6 +209,8 @@ def test_an_array_of_features_follows_the_node_table():
         ({"nodes": 'id,n\n007,"1,234"\n1.10,5\nZoë,6\n7,7\n'}, "Give --decimal"),
         ({"nodes": NODES.replace(",a", ",NA"), "label": "label"}, "--unlabelled=NA"),
         ({"nodes": NODES.replace(",a", ",B")}, "Spell each class one way"),
+        ({"nodes": NODES + "Total,1506.25,red,\n"}, "a row of totals"),
+        ({"nodes": "id,label\n007,0\n1.10,1\nZoë,#DIV/0!\n7,1\n"}, "among numbers"),
         ({"label": "size"}, "a regression target"),
         ({"label": "lable"}, 'nodes.csv: no column "lable"; did you mean "label"?'),
         ({"split_column": "kind"}, "needs train, validation, trusted, test"),

@@ -52,6 +52,7 @@ def test_a_folder_keeps_its_labels_and_scales_its_attributes(tmp_path):
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text,
+        lambda text: text.replace(", ", "\t"),
         lambda text: text.replace(", ", ",").strip(),
         lambda text: text.replace("\n", " \n") + " \n\n",
         lambda text: text.replace("\n", ".0\n"),
@@ -71,7 +72,7 @@ def test_nodes_need_not_be_listed_graph_by_graph(tmp_path):
 
 
 def test_nodes_without_features_get_a_constant(tmp_path):
-    dataset = read(folder(tmp_path, node_labels=None, node_attributes=None, A=""))
+    dataset = read(folder(tmp_path, node_labels=None, node_attributes=None))
     assert dataset.graph.x.tolist() == [[1]] * 5
 
 
@@ -80,15 +81,18 @@ def test_nodes_without_features_get_a_constant(tmp_path):
     [
         ({"A": None}, "not a TU folder"),
         ({"graph_labels": None}, "graph_labels.txt: no such file"),
-        ({"A": "0, 1\n"}, "A.txt: row 1 names 0, but the nodes are numbered 1 to 5"),
+        (
+            {"A": "0, 1\n"},
+            'A.txt: row 1, column "column 0" holds "0", but it needs a whole number from 1 to 5',
+        ),
         ({"A": "1, 2\n2, 3\n"}, "A.txt: row 2 joins two graphs"),
         ({"A": "1, 2, 1\n"}, "has 3 values in a row; it needs 2"),
-        ({"A": "from, to\n1, 2\n"}, "needs numbers between commas"),
-        ({"graph_labels": "0.5\n1\n"}, "row 1 holds 0.5; it needs whole numbers"),
-        ({"graph_labels": "0\n"}, "row 3 names 2, but the graphs with labels are numbered 1 to 1"),
+        ({"A": "1, 2\n1, x\n"}, 'holds "x", among numbers'),
+        ({"graph_labels": "0.5\n1\n"}, 'holds "0.5", but it needs a whole number'),
+        ({"graph_labels": "0\n"}, "a whole number from 1 to 1"),
         ({"graph_labels": "0\n1\n1\n"}, "graph 3 has no nodes"),
         ({"node_labels": "1\n"}, "node_labels.txt: has 1 rows for 5 nodes"),
-        ({"node_attributes": "1\nnan\n1\n1\n1\n"}, "row 2 holds nan; it needs finite numbers"),
+        ({"node_attributes": "1\nnan\n1\n1\n1\n"}, 'holds "nan", but it needs a finite'),
     ],
 )
 def test_a_wrong_folder_gets_a_message_that_names_the_cause(tmp_path, changes, message):

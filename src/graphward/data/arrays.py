@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
 from graphward.data.dataset import PARTS, UNLABELLED, Dataset
+from graphward.data.graph import Graph
 from graphward.errors import InputError
-from graphward.ops.edges import distinct_pairs
+from graphward.ops.features import Features
+from graphward.ops.sparse import Layout, Sparse
 
 ARRAYS = ("x", "edge_index", "y")
 MASKS = {"train_mask": "train", "val_mask": "validation", "test_mask": "test"}
@@ -42,16 +43,16 @@ def from_arrays(
     edge_index = checked_edges(name, arrays["edge_index"], nodes)
     if "x" in arrays:
         x, origin = checked_features(name, arrays["x"], nodes), "x"
-    elif sizes is None:
-        x, origin = degree_features(edge_index, nodes), DEGREE_FEATURES
     else:
-        x, origin = torch.ones(nodes, 1), CONSTANT_FEATURE
+        x, origin = torch.ones(nodes, 1), DEGREE_FEATURES if sizes is None else CONSTANT_FEATURE
     attributes = _attributes(name, arrays.get("edge_attr"), edge_index.shape[1])
     masks = {key: arrays[key] for key in MASKS if key in arrays}
     roles = {"label": "y" * ("y" in arrays), "split": ", ".join(masks)}
     roles |= {"edge_attr": "edge_attr" * (attributes is not None)}
+    dataset = Dataset.of(name, x, edge_index, y, sizes, directed=directed, attributes=attributes)
     return replace(
-        Dataset.of(name, x, edge_index, y, sizes, directed=directed, attributes=attributes),
+        dataset,
+        graph=with_degree_features(dataset.graph) if origin == DEGREE_FEATURES else dataset.graph,
         parts=_parts(name, masks, len(y)) if masks else None,
         columns={"features": [origin], **{role: key for role, key in roles.items() if key}},
     )
@@ -140,7 +141,8 @@ def checked_features(name: str, array: NDArray[Any], nodes: int) -> Tensor:
     return torch.from_numpy(x)
 
 
-def degree_features(edge_index: Tensor, nodes: int) -> Tensor:
-    degree = distinct_pairs(edge_index, nodes).flatten().bincount(minlength=nodes)
+def with_degree_features(graph: Graph) -> Graph:
+    degree = graph.edge_index[1].bincount(minlength=graph.nodes)
     bucket = (degree + 1).log2().ceil().long().clamp(max=DEGREE_BUCKETS - 1)
-    return F.one_hot(bucket, DEGREE_BUCKETS).float()
+    layout = Layout(torch.arange(graph.nodes + 1), bucket, DEGREE_BUCKETS)
+    return replace(graph, features=Features((Sparse.ones(layout),)))

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from graphward.data.attributes import EdgeAttributes
 from graphward.ops.block import Block
-from graphward.ops.edges import Edges, Routes, both_ways, distinct, distinct_pairs
+from graphward.ops.edges import Edges, Routes, both_ways, distinct_pairs
 from graphward.ops.features import Features
 from graphward.ops.unfold import Unfolding
 
@@ -40,12 +40,9 @@ class Graph:
     ) -> Graph:
         """Repeated edges and self loops are dropped, and unless `directed` so are directions."""
         features = x if isinstance(x, Features) else Features.of(x.float())
-        nodes, (source, target) = len(features), edge_index
-        if directed:
-            keys = distinct((source * nodes + target)[source != target])
-            edges = Edges(torch.stack([keys // nodes, keys % nodes]), nodes)
-        else:
-            edges = Edges(both_ways(distinct_pairs(edge_index, nodes)), nodes)
+        nodes = len(features)
+        pairs = distinct_pairs(edge_index, nodes, directed)
+        edges = Edges(pairs if directed else both_ways(pairs), nodes)
         kept = None if attributes is None else EdgeAttributes.of(edges, edge_index, attributes)
         return cls(features, edges, torch.arange(nodes, device=edge_index.device), attributes=kept)
 

@@ -1,6 +1,5 @@
 """Read a collection of graphs in the text format of the TU datasets."""
 
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,8 +10,10 @@ from torch import Tensor
 from graphward.data.arrays import CONSTANT_FEATURE
 from graphward.data.dataset import Dataset
 from graphward.data.encoding import Encoding, OneHot, Scaled
-from graphward.data.reading import Reading, read_text
+from graphward.data.reading import Reading
 from graphward.data.tables.columns import encode, scaled
+from graphward.data.tables.files import read_table
+from graphward.data.tables.numbers import strict_numbers
 from graphward.data.tables.table import Table
 from graphward.errors import InputError
 
@@ -48,13 +49,11 @@ def read_folder(folder: Path, settings: Reading, known: Encoding | None) -> Data
 def read_tu(prefix: Path) -> dict[str, Tensor]:
     """The files, checked against each other, with nodes from 0 and in the order of their graphs."""
     labels = _table(prefix, "graph_labels", columns=1).flatten()
-    graph = _table(prefix, "graph_indicator", columns=1).flatten() - 1
-    edges = _table(prefix, "A", columns=2) - 1
-    _check_range(prefix, "graph_indicator", graph.unsqueeze(1), len(labels), "graphs with labels")
-    _check_range(prefix, "A", edges, len(graph), "nodes")
+    graph = _table(prefix, "graph_indicator", columns=1, limit=len(labels)).flatten()
+    edges = _table(prefix, "A", columns=2, limit=len(graph))
     sizes = graph.bincount(minlength=len(labels))
-    if not len(sizes) or not sizes.all():
-        empty = int(sizes.argmin()) + 1 if len(sizes) else 1
+    if not sizes.all():
+        empty = int(sizes.argmin()) + 1
         raise InputError(f"{_file(prefix, 'graph_indicator')}: graph {empty} has no nodes.")
     if len(across := (graph[edges[:, 0]] != graph[edges[:, 1]]).nonzero()):
         raise InputError(f"{_file(prefix, 'A')}: row {int(across[0]) + 1} joins two graphs.")
@@ -102,34 +101,20 @@ def _file(prefix: Path, part: str) -> Path:
     return prefix.with_name(f"{prefix.name}_{part}.txt")
 
 
-def _table(prefix: Path, part: str, columns: int | None = None) -> Tensor:
-    path = _file(prefix, part)
-    lines = filter(str.strip, read_text(path).splitlines())
-    try:
-        with warnings.catch_warnings(action="ignore"):  # "input contained no data"
-            rows = np.loadtxt(lines, delimiter=",", quotechar='"', ndmin=2)
-    except ValueError as error:
+def _table(prefix: Path, part: str, columns: int | None = None, limit: int | None = None) -> Tensor:
+    """With a `limit`, its values count from 1 to that, and are returned from 0."""
+    table = read_table(_file(prefix, part), Reading(), lambda _: False)
+    if columns not in (None, len(table.columns)):
         raise InputError(
-            f"{path}: {str(error).rstrip('.')}. It needs numbers between commas."
-        ) from error
-    table = torch.from_numpy(rows).view(-1, rows.shape[1] if rows.size else columns or 1)
-    if columns is not None and table.shape[1] != columns:
-        raise InputError(f"{path}: has {table.shape[1]} values in a row; it needs {columns}.")
+            f"{table.name}: has {len(table.columns)} values in a row; it needs {columns}."
+        )
+    parsed = {name: strict_numbers(table, name) for name in table.columns}
+    values = torch.from_numpy(np.stack(list(parsed.values()), axis=1))
     whole = part != "node_attributes"
-    fine = (table == table.long()) & (table.abs() < 2**53) if whole else table.isfinite()
-    if len(wrong := (~fine).nonzero()):
-        row, column = wrong[0].tolist()
-        raise InputError(
-            f"{path}: row {row + 1} holds {table[row, column]:g};"
-            f" it needs {'whole' if whole else 'finite'} numbers."
-        )
-    return table.long() if whole else table
-
-
-def _check_range(prefix: Path, part: str, table: Tensor, count: int, things: str) -> None:
-    if len(wrong := ((table < 0) | (table >= count)).nonzero()):
-        row, column = wrong[0].tolist()
-        raise InputError(
-            f"{_file(prefix, part)}: row {row + 1} names {table[row, column] + 1},"
-            f" but the {things} are numbered 1 to {count:,}."
-        )
+    fine = (values == values.long()) & (values.abs() < 2**53) if whole else values.isfinite()
+    need = f"a {'whole' if whole else 'finite'} number"
+    if limit is not None:
+        fine, need = fine & (values >= 1) & (values <= limit), f"{need} from 1 to {limit:,}"
+    for row, column in (~fine).nonzero()[:1].tolist():
+        raise table.wrong(list(parsed)[column], row, f"but it needs {need}")
+    return values.long() - int(limit is not None) if whole else values

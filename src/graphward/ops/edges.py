@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -14,24 +13,26 @@ from graphward.ops.sparse import Layout, Sparse
 
 
 def pair_keys(pairs: Tensor, nodes: int) -> Tensor:
-    """One integer for each of the `[2, m]` pairs, the same in both directions."""
-    return torch.minimum(pairs[0], pairs[1]) * nodes + torch.maximum(pairs[0], pairs[1])
+    """One integer for each of the `[2, m]` pairs, the same in both directions: `low × n + high`."""
+    return torch.minimum(pairs[0], pairs[1]).mul_(nodes - 1).add_(pairs[0]).add_(pairs[1])
 
 
 def both_ways(pairs: Tensor) -> Tensor:
-    return torch.cat([pairs, pairs.flip(0)], dim=1)
+    return torch.stack([pairs[0], pairs[1], pairs[1], pairs[0]]).view(2, -1)
 
 
-def distinct(keys: Tensor) -> Tensor:
-    """As `unique`. On CPU, NumPy sorts integers about ten times as fast as PyTorch."""
-    ordered = torch.from_numpy(np.sort(keys.numpy())) if keys.is_cpu else keys.sort().values
-    return ordered.unique_consecutive()  # type: ignore[no-any-return]
-
-
-def distinct_pairs(pairs: Tensor, nodes: int) -> Tensor:
-    """Each unordered pair once, as `(low, high)`, sorted and without self loops."""
-    keys = distinct(pair_keys(pairs, nodes)[pairs[0] != pairs[1]])
-    return torch.stack([keys // nodes, keys % nodes])
+def distinct_pairs(pairs: Tensor, nodes: int, directed: bool = False) -> Tensor:
+    """Each pair once, sorted and without self loops. Unless `directed`, it is `(low, high)`."""
+    keys = pairs[0] * nodes + pairs[1] if directed else pair_keys(pairs, nodes)
+    keys.masked_fill_(pairs[0] == pairs[1], -1)
+    if keys.is_cpu:
+        keys.numpy().sort()  # about ten times as fast as PyTorch's
+    keys = (keys if keys.is_cpu else keys.sort().values).unique_consecutive()
+    keys = keys[int((keys[:1] < 0).sum()) :]
+    distinct: Tensor = keys.new_empty(2, len(keys))
+    torch.floor_divide(keys, nodes, out=distinct[0])
+    torch.sub(keys, distinct[0], alpha=nodes, out=distinct[1])
+    return distinct
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from graphward.data.encoding import OneHot, Scaled
 from graphward.data.reading import check_size
-from graphward.data.tables.numbers import numbers
+from graphward.data.tables.numbers import numbers, strict_numbers
 from graphward.data.tables.table import Table, plain
 
 MAX_CATEGORIES = 256
@@ -56,7 +56,7 @@ def _step(table: Table, name: str, insist: bool) -> Scaled | OneHot | str:
     """Its encoding, or the reason why it is no feature."""
     values = numbers(table, name)
     if values is None:
-        categories = sorted(set(table.text(name).unique().to_pylist()) - {""})
+        categories = sorted(set(table.words(name).unique().to_pylist()) - {""})
         if insist or len(categories) <= min(MAX_CATEGORIES, max(2, len(table) / 2)):
             return OneHot(column=name, values=categories)
         return "free text or an identifier"
@@ -88,7 +88,7 @@ def encode(table: Table, steps: Sequence[Scaled | OneHot], fill: bool) -> NDArra
     for step, start in zip(steps, np.cumsum([0, *widths]), strict=False):
         name = table.find(step.column)
         if isinstance(step, OneHot):
-            codes = pc.index_in(table.text(name), pa.array(step.values, pa.string()))
+            codes = pc.index_in(table.words(name), pa.array(step.values, pa.string()))
             codes = codes.fill_null(-1).to_numpy()
             x[start + codes[codes >= 0], np.flatnonzero(codes >= 0)] = 1
         else:
@@ -100,8 +100,7 @@ def encode(table: Table, steps: Sequence[Scaled | OneHot], fill: bool) -> NDArra
 
 
 def finite(table: Table, name: str, fill: float | None = None) -> NDArray[Any]:
-    values = numbers(table, name, required=True)
-    assert values is not None
+    values = strict_numbers(table, name)
     if fill is not None:
         values = np.where(np.isnan(values), fill, values)
     if len(wrong := np.flatnonzero(~np.isfinite(values))):

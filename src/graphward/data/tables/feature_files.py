@@ -105,7 +105,12 @@ def _read_json(path: Path, ids: list[str], tokens: bool | None) -> Table | Token
     entries = aligned(Table.of(str(path), index, np.arange(len(keys)) + 1), "id", pa.array(ids))
     lists = [pairs[entry][1] for entry in entries.columns["entry"].to_pylist()]
     if _are_ids(path, lists) if tokens is None else tokens:
-        return Tokens(str(path), lists)
+        whole = [
+            [int(v) if type(v) is float and v.is_integer() else v for v in each] for each in lists
+        ]
+        if len({type(token) for each in whole for token in each}) > 1:
+            raise InputError(f"{path}: its feature ids must all be whole numbers, or all text.")
+        return Tokens(str(path), whole)
     try:
         return _vectors(path, np.array(lists, dtype=float), ids)
     except (ValueError, OverflowError) as error:
@@ -114,11 +119,11 @@ def _read_json(path: Path, ids: list[str], tokens: bool | None) -> Table | Token
 
 def _are_ids(path: Path, lists: list[list[Any]]) -> bool:
     kinds = {type(value) for values in lists for value in values}
-    if float in kinds:
-        return False
     if str in kinds or len(set(map(len, lists))) > 1:
         return True
-    if any(len(set(values)) < len(values) or min(values, default=0) < 0 for values in lists):
+    if float in kinds or any(
+        len(set(values)) < len(values) or min(values, default=0) < 0 for values in lists
+    ):
         return False
     raise InputError(
         f"{path}: its lists may be feature ids or vectors. Give --lists ids or --lists vectors."

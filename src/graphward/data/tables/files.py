@@ -73,18 +73,17 @@ def _read_delimited(path: Path, reading: Reading, tiebreak: layout.Tiebreak) -> 
         text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=[ \r\n]|\Z)", "", text)
     columns, numbers = _parse(path, text, separator, len(top.cells), top.line)
     names = [cell if header else "" for cell in top.cells]
-    keep = np.flatnonzero(_used_rows(columns))[header:]
-    if len(keep) and keep[-1] - keep[0] == len(keep) - 1:
-        columns = [column[keep[0] : keep[-1] + 1] for column in columns]
-    else:
-        columns = [column.take(keep) for column in columns]
+    if (used := _used_rows(columns)).false_count:
+        columns = [column.filter(used) for column in columns]
+        numbers = np.asarray(numbers)[used.to_numpy(zero_copy_only=False)]
+    columns, numbers = [column[int(header) :] for column in columns], numbers[header:]
     kept = {
         name: column
         for name, given, column in zip(_distinct(path, names), names, columns, strict=True)
         if given or pc.any(pc.not_equal(column, "")).as_py()
     }
     skipped = tuple(f"{path}, row {n}: a title ({line[:60]})" for n, line in titles)
-    return Table(str(path), kept, numbers[keep], "comma?" if separator == ";" else None, skipped)
+    return Table(str(path), kept, numbers, "comma?" if separator == ";" else None, skipped)
 
 
 def _parse(path: Path, text: str, separator: str, width: int, above: int) -> tuple[list[Any], Any]:
@@ -119,8 +118,12 @@ def _parse(path: Path, text: str, separator: str, width: int, above: int) -> tup
                 f" ({row.text[:60]}). Put quotes around a value that holds the separator"
             )
         raise InputError(f"{path}: {problem}.") from error
-    columns = [pc.utf8_trim_whitespace(column).combine_chunks() for column in table.columns]
-    return columns, np.delete(np.arange(len(table) + len(passed)), passed) + above + 1
+    spaced = not text.isascii() or any(space in text for space in " \t" if space != separator)
+    columns = [
+        (pc.utf8_trim_whitespace(c) if spaced else c).combine_chunks() for c in table.columns
+    ]
+    numbers = range(above + 1, above + 1 + len(table) + len(passed))
+    return columns, np.delete(numbers, passed) if passed else numbers
 
 
 def _used_rows(columns: list[Any]) -> Any:
@@ -130,7 +133,7 @@ def _used_rows(columns: list[Any]) -> Any:
         used = pc.or_(used, pc.not_equal(column, ""))
     if pc.any(pc.starts_with(columns[0], "#")).as_py():
         used = pc.and_not(used, pc.match_substring_regex(columns[0], r"^#(\s|$)"))
-    return used.to_numpy(zero_copy_only=False)
+    return used
 
 
 def _distinct(path: Path, names: list[str]) -> list[str]:

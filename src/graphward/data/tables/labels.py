@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
 from graphward.data.dataset import PARTS, UNLABELLED, Label
 from graphward.data.reading import Reading
-from graphward.data.tables.layout import MISSING
+from graphward.data.tables.layout import MISSING, NUMBER
 from graphward.data.tables.table import USUAL_NAMES, Table, first
 
-WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]0*)?")
+WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]0*)?([eE][+-]?0+)?")
 FRACTION = re.compile(r"-?\d*[.,]\d+(e[+-]?\d+)?", re.IGNORECASE)
 FEW_CLASSES = 20
 PART_NAMES = {"training": "train", "val": "validation", "valid": "validation", "dev": "validation"}
@@ -61,9 +63,18 @@ def read_labels(table: Table, name: str, reading: Reading) -> tuple[Tensor, tupl
             f"one of {len(known):,} values: a regression target or an identifier, not classes."
             " Choose another --label, or turn its values into a few classes",
         )
+    words = [value for value in known if not value.isascii() or not NUMBER.fullmatch(value)]
+    in_words = pc.is_in(text, pa.array(words, pa.string())).true_count
+    if (
+        words
+        and reading.classes is None
+        and len(known) - len(words) > 1
+        and 2 * in_words < len(text)
+    ):
+        raise wrong(words[0], "among numbers. Correct it, or name it in --unlabelled or --classes")
     spelled: dict[str, str] = {}
     for value in known:
-        if (other := spelled.setdefault(value.casefold(), value)) != value:
+        if (other := spelled.setdefault(normalize("NFKC", value).casefold(), value)) != value:
             raise wrong(value, f'and another row holds "{other}". Spell each class one way')
 
     classes = sorted(set(labels.values()))
@@ -74,7 +85,7 @@ def read_labels(table: Table, name: str, reading: Reading) -> tuple[Tensor, tupl
 
 def read_parts(table: Table, name: str) -> Tensor:
     """Each row's position in `PARTS`, or -1."""
-    encoded = pc.utf8_lower(table.text(name)).dictionary_encode()
+    encoded = table.words(name).dictionary_encode()
     parts = [PART_NAMES.get(value, value) for value in encoded.dictionary.to_pylist()]
     for code, part in enumerate(parts):
         if part and part not in PARTS:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
-from graphward.data.arrays import DEGREE_FEATURES, degree_features
+from graphward.data.arrays import DEGREE_FEATURES, with_degree_features
 from graphward.data.dataset import Dataset
 from graphward.data.encoding import Encoding
 from graphward.data.graph import Graph
@@ -27,6 +27,7 @@ OPTIONS = (
     "nodes", "features", "id", "label", "columns", "ignore", "edge_columns", "unlabelled",
     "featurizer", "split_column", "directed", "header", "decimal", "missing", "lists",
 )  # fmt: skip
+TOTALS = ("total", "totals", "grand total", "sum")
 
 
 def read_nodes(reading: Reading) -> tuple[Table, str] | None:
@@ -60,27 +61,33 @@ def network(
             raise InputError(
                 f"{edges.name}: a node's columns are in a table of nodes. Give --nodes."
             )
-        encoded = listed.dictionary_encode().combine_chunks()
-        index, ids, key = encoded.indices, encoded.dictionary, "id"
+        encoded = (_as_numbers(listed) or listed).dictionary_encode().combine_chunks()
+        index, ids, key = encoded.indices, encoded.dictionary.cast(pa.string()), "id"
         table = Table(edges.name, {key: ids}, np.arange(len(ids)))
     else:
         (table, key), ids = nodes, nodes[0].ids(nodes[1])
-        index = pc.index_in(listed, ids).combine_chunks()
+        numbered = _as_numbers(ids) and _as_numbers(listed)
+        index = pc.index_in(numbered, _as_numbers(ids)) if numbered else pc.index_in(listed, ids)
+        index = index.combine_chunks()
         if (wrong := first(index.is_null())) is not None:
             raise _unknown_id(edges, ends, wrong, listed, table, key)
     edge_index = torch.from_numpy(index.to_numpy().astype(np.int64)).view(2, -1)
 
+    if nodes and ids[-1].as_py().lower() in TOTALS and not (edge_index == len(ids) - 1).any():
+        raise table.wrong(key, len(ids) - 1, "which looks like a row of totals. Remove it")
+
     records = Records.of(table, reading, {"id": key})
     features = _features(table, records.free, more, ids, reading, known)
-    x = degree_features(edge_index, len(ids)) if features.x is None else features.x
+    x = torch.ones(len(ids), 1) if features.x is None else features.x
     kept = [edges.find(name) for name in reading.edge_columns]
     spare = [name for name in edges.columns if name not in (*ends, *kept)]
     notes = [unused(edges, spare, "edge attributes; see --edge-columns")] if spare else []
     roles: dict[str, Any] = dict(zip(("source", "dest"), ends, strict=True))
     roles |= (records.roles if nodes else {}) | ({"edge_attr": kept} if kept else {})
+    graph = Graph.of(x, edge_index, reading.directed, _attributes(edges, kept))
     dataset = Dataset(
         edges.name,
-        Graph.of(x, edge_index, reading.directed, _attributes(edges, kept)),
+        with_degree_features(graph) if features.x is None else graph,
         edge_rows=len(edges),
         loops=int((edge_index[0] == edge_index[1]).sum()),
         directed=reading.directed,
@@ -91,6 +98,18 @@ def network(
         **records.fields(),
     )
     return replace(dataset, name=f"{edges.name} with {table.name}") if reading.nodes else dataset
+
+
+def _as_numbers(ids: Column) -> Column | None:
+    """Ids that are plain whole numbers, which are several times faster to look up than text."""
+    try:
+        ids[:100].cast(pa.uint32())  # A cast that fails goes on to the end, slowly.
+        numbers = ids.cast(pa.uint32())
+    except pa.ArrowInvalid:
+        return None
+    return (
+        numbers if pc.all(pc.equal(pc.starts_with(ids, "0"), pc.equal(ids, "0"))).as_py() else None
+    )
 
 
 def _ends(edges: Table, reading: Reading) -> list[str]:

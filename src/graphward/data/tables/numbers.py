@@ -22,7 +22,7 @@ def numbers(table: Table, name: str, required: bool = False) -> NDArray[Any] | N
     if not (table.decimal == "comma" and pa.types.is_string(column.type)):
         with suppress(pa.ArrowException):
             return _floats(column)
-    text = pc.replace_substring(pc.utf8_lower(table.text(name)), "−", "-")
+    text = pc.replace_substring(table.words(name), "−", "-")
     for word, digit in (("true", "1"), ("false", "0")):
         text = pc.if_else(pc.equal(text, word), digit, text)
     text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
@@ -41,6 +41,12 @@ def numbers(table: Table, name: str, required: bool = False) -> NDArray[Any] | N
     either = table.decimal is None and not any(fit.false_count for fit in fits.values())
     if either and (row := first(pc.match_substring(text, ","))) is not None:
         raise table.wrong(name, row, "where a comma may mark decimals or thousands. Give --decimal")
+    return values
+
+
+def strict_numbers(table: Table, name: str) -> NDArray[Any]:
+    values = numbers(table, name, required=True)
+    assert values is not None
     return values
 
 

@@ -50,7 +50,7 @@ def first(mask: Column) -> int | None:
 class Table:
     name: str
     columns: dict[str, Column]
-    rows: NDArray[Any]
+    rows: NDArray[Any] | range
     """What to call each row in a message: in a text file its number, as a spreadsheet counts."""
     decimal: str | None = None
     """The decimal mark, if the file or the user implies one."""
@@ -110,6 +110,10 @@ class Table:
         except pa.ArrowException as error:
             raise InputError(f'{self.name}: column "{column}" is not text ({error}).') from error
 
+    def words(self, column: str) -> Column:
+        """Its text, without differences of letter case or of Unicode form."""
+        return pc.utf8_lower(pc.utf8_normalize(self.text(column), "NFKC"))
+
     def ids(self, column: str) -> Column:
         """A column with a different, non-empty text in each row."""
         ids = self.filled(column)
@@ -129,7 +133,7 @@ class Table:
 
     def take(self, rows: Any) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Table(self.name, columns, self.rows[np.asarray(rows)], self.decimal, self.skipped)
+        return Table(self.name, columns, np.asarray(self.rows)[rows], self.decimal, self.skipped)
 
     def wrong(self, column: str, row: int, why: str) -> InputError:
         value = self.text(column)[row].as_py()
