@@ -60,6 +60,7 @@ GSD_COLUMNS = {
     "`excess_removed`": Column("excess_removed", (GSD,), interval=True),
     "`cad`": Column("cad", (GSD,)),
     "`target_recall`": Column("target_recall", (GSD,)),
+    "Clean model's": Column("target_recall_clean_model", (GSD,)),
     "`fine-tune`: `excess_removed`": Column("excess_removed", ({"defense": "fine-tune"},)),
 }
 CASE_HEADINGS = ("Data", "Victim", "Attack")
@@ -69,6 +70,12 @@ GRAPH = {
         ("Data", "Victim", "Paper"),
         {(*k, REPORTED[k][0]): run | ATTACKS["`gba`"] for k, run in crossed(DATA, VICTIMS).items()},
         {"`accuracy_clean_model`": Column("accuracy_clean_model", interval=True)},
+        SEEDS,
+    ),
+    "graph-proteins": Table(
+        ("Victim",),
+        crossed({name: DATA["PROTEINS"] | run | {"attack": None} for name, run in VICTIMS.items()}),
+        {"`accuracy`": Column("accuracy", ({"train.weight_decay": 0.03},), interval=True)},
         SEEDS,
     ),
     "graph-attacks": Table(

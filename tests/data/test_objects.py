@@ -122,3 +122,15 @@ def test_molecules_become_graphs_and_bad_rows_are_listed(tmp_path):
     assert data.x[:, :16].argmax(dim=1).tolist() == [0, 0, 2, 12, 5]
     assert data.x[:, -3].tolist() == [0, 0, 0, 1, -1]
     assert data.edge_attr.tolist() == [[1, 0, 0, 0]] * 4
+
+
+def test_edge_weights_are_kept_and_a_regression_target_is_refused():
+    data = Data(
+        torch.randn(50, 2),
+        torch.tensor([[0], [1]]),
+        y=torch.arange(50),
+        edge_weight=torch.tensor([0.25]),
+    )
+    assert gw.load(data).edge_attr.tolist() == [0.25, 0.25]
+    with pytest.raises(gw.InputError, match="regression target"):
+        gw.run(data)

@@ -198,6 +198,7 @@ def test_an_array_of_features_follows_the_node_table():
         ({"edges": EDGES + "7,\n"}, 'row 6, column "target" is empty'),
         ({"edges": "ann,bob\ncy,di\n", "nodes": None}, "--header or --no-header"),
         ({"edges": "1\n2,3\n4,5\n6,7\n", "nodes": None}, "row 1 does not have 2 fields"),
+        ({"edges": "a,b,friend\n2,3\n4,5\n6,7\n", "nodes": None}, "row 1 does not have 2 fields"),
         ({"edges": ""}, "edges.csv: is empty"),
         ({"edges": "source,target\n"}, "edges.csv: has no rows"),
         ({"edges": b"\x80\x04\x95\0\0\0\x81\x8d"}, "not text"),
@@ -251,3 +252,30 @@ def test_files_that_could_run_code_or_expand_without_limit_are_refused(monkeypat
     monkeypatch.setattr("graphward.data.reading.MAX_VALUES", 1000)
     with pytest.raises(gw.InputError, match="the limit is 1,000"):
         gw.load("e.parquet")
+
+
+def test_an_edges_own_id_is_not_one_of_its_ends():
+    rows = "".join(f"e{n},{n % 5},{n % 3 + 5}\n" for n in range(20))
+    assert len(load(f"edge_id,sender,receiver\n{rows}", None).ids) == 8
+    with pytest.raises(gw.InputError, match="Give --source and --dest"):
+        load(f"payment,sender,receiver\n{rows}", None)
+
+
+def test_one_decimal_comma_decides_for_the_whole_file():
+    data = load("1;2\n", "id;a;b;price;h_index\n1;1.000;0,5;€3;4\n2;999;0,5;€1;4\n")
+    assert data.x[:, [0, 2]].tolist() == [[1, 1], [-1, -1]]
+    assert data.x.shape[1] == 4
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "id,split\n1,Train\n2,test\n3,\n",
+        "id,train_mask,test_mask\n1,True,False\n2,False,True\n3,False,False\n",
+    ],
+)
+def test_a_split_in_the_table_is_no_feature(nodes):
+    data = load("1,2\n", nodes)
+    assert (data.train_mask.tolist(), data.test_mask.tolist()) == ([1, 0, 0], [0, 1, 0])
+    assert gw.inspect(data).split == {"train": 1, "test": 1}
+    assert data.x.shape[1] == 16

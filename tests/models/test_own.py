@@ -239,3 +239,35 @@ def test_a_featurizer_gives_the_features(tmp_path, monkeypatch):
         [30, 1],
         [41, 1],
     ]
+
+
+class Pooled(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convs = nn.ModuleList(pyg.GraphConv(-1, 8) for _ in range(3))
+        self.pool, self.head = pyg.SAGPooling(8), nn.Parameter(torch.randn(8, 2))
+
+    def forward(self, data):
+        x = self.convs[1](self.convs[0](data.x, data.edge_index).relu(), data.edge_index).relu()
+        x, edge_index, _, batch, _, _ = self.pool(x, data.edge_index, batch=data.batch)
+        return (
+            pyg.global_mean_pool(self.convs[2](x, edge_index), batch, data.num_graphs) @ self.head
+        )
+
+
+def test_a_lazy_module_with_a_pooling_layer_is_attacked_and_defended():
+    settings = {
+        "train.epochs": 5,
+        "attack.rounds": 1,
+        "attack.model_steps": 2,
+        "defense.significance": 0.3,
+    }
+    metrics = gw.run(bonded(), "gta", Pooled(), "gsd-bd", seeds=1, settings=settings).metrics
+    assert 0 < metrics["false_alarm_rate"].mean < 1
+    with pytest.raises(gw.InputError, match="edge_weight"):
+        gw.run(bonded(), "gba", Pooled(), "exp-bd")
+
+
+def test_an_instance_forgets_a_matrix_that_no_layer_resets():
+    module = Pooled()
+    assert not torch.equal(built(module, random_graphs()).core.head, module.head)

@@ -12,6 +12,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch_geometric.data import Data
 
 import graphward as gw
 from graphward.data.sources import locate
@@ -150,7 +151,7 @@ def test_the_trigger_goes_on_the_named_samples(saved):
     assert data.ids[40:] == ["new-0", "new-1", "new-2"]
     assert [5, 40] in data.edge_index.T.tolist()
     one = gw.predict(run, **files, only=["5"], trigger=True)
-    assert gw.predict(run, data, only=[5]).confidence == pytest.approx(one.confidence, abs=1e-5)
+    assert gw.predict(run, data, only=5).confidence == pytest.approx(one.confidence, abs=1e-5)
 
 
 SURROGATE = {"surrogate.hidden": 16, "surrogate.layers": 2}
@@ -224,3 +225,36 @@ def test_a_damaged_or_hostile_folder_is_refused(tmp_path, name, change, message)
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(gw.InputError, match=message):
         gw.predict(folder, folder, trigger=True)
+
+
+def test_data_that_went_through_pyg_keeps_its_ids_and_classes(saved):
+    run, files, expected = saved
+    assert gw.predict(run, gw.load(**files, label="team")).accuracy == expected.accuracy > 0.5
+    assert gw.predict(run, gw.load(**files), only="7").ids == ["7"]
+
+
+def test_labels_that_the_model_lacks_are_not_scored(saved, tmp_path):
+    edges, nodes = people()
+    found = gw.predict(
+        saved[0], **write_tables(tmp_path, edges, [[*n[:3], n[0] % 2] for n in nodes])
+    )
+    assert (found.accuracy, found.labels) == (None, saved[2].labels)
+    assert "lacks (0, 1)" in found.warnings[0]
+
+
+def test_the_decimal_mark_and_directions_are_remembered(tmp_path):
+    rows = [[n, f"{1 + n % 2}.{100 + n}", "ab"[n % 2]] for n in range(40)]
+    files = write_tables(tmp_path, people()[0], rows, ("id", "v", "label"))
+    options = {"nodes": files["nodes"], "decimal": "comma", "directed": True}
+    gw.run(files["data"], None, seeds=1, out=tmp_path / "a", **options)
+    gw.run(tmp_path / "a" / "seed-0", None, seeds=1, out=tmp_path / "b")
+    for run in (tmp_path / "a", tmp_path / "b"):
+        assert gw.predict(run, **files) == gw.predict(run, files["data"], **options)
+
+
+def test_a_graph_model_predicts_one_graph_without_a_label(tmp_path):
+    keep(run := graph_trial(), tmp_path)
+    one = run.split.test.task.select(run.split.test, torch.tensor([0]))
+    assert (
+        gw.predict(tmp_path, Data(one.x, one.edge_index)).labels == run.victim.predict(one).tolist()
+    )

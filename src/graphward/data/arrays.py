@@ -16,8 +16,13 @@ from graphward.ops.features import Features
 from graphward.ops.sparse import Layout, Sparse
 
 ARRAYS = ("x", "edge_index", "y")
-MASKS = {"train_mask": "train", "val_mask": "validation", "test_mask": "test"}
-EXTRAS = ("edge_attr", *MASKS)
+MASKS = {
+    "train_mask": "train",
+    "val_mask": "validation",
+    "trusted_mask": "trusted",
+    "test_mask": "test",
+}
+EXTRAS = ("edge_attr", "edge_weight", *MASKS)
 DEGREE_FEATURES = "degree (one-hot, in powers of two)"
 CONSTANT_FEATURE = "a constant"
 """For a collection of graphs, where a degree would go stale as soon as a trigger rewires it."""
@@ -45,15 +50,17 @@ def from_arrays(
         x, origin = checked_features(name, arrays["x"], nodes), "x"
     else:
         x, origin = torch.ones(nodes, 1), DEGREE_FEATURES if sizes is None else CONSTANT_FEATURE
-    attributes = _attributes(name, arrays.get("edge_attr"), edge_index.shape[1])
+    on_edges, *spare = [key for key in EXTRAS[:2] if key in arrays] or [""]
+    attributes = _attributes(name, arrays.get(on_edges), edge_index.shape[1])
     masks = {key: arrays[key] for key in MASKS if key in arrays}
     roles = {"label": "y" * ("y" in arrays), "split": ", ".join(masks)}
-    roles |= {"edge_attr": "edge_attr" * (attributes is not None)}
+    roles |= {"edge_attr": on_edges}
     dataset = Dataset.of(name, x, edge_index, y, sizes, directed=directed, attributes=attributes)
     return replace(
         dataset,
         graph=with_degree_features(dataset.graph) if origin == DEGREE_FEATURES else dataset.graph,
-        parts=_parts(name, masks, len(y)) if masks else None,
+        parts=parts_of(name, masks, len(y)) if masks else None,
+        skipped=tuple(f"{key}: not used, since there is an edge_attr" for key in spare),
         columns={"features": [origin], **{role: key for role, key in roles.items() if key}},
     )
 
@@ -62,7 +69,7 @@ def _unlabelled(name: str, x: NDArray[Any], sizes: Tensor | None) -> Tensor:
     return _labels(name, np.full(x.shape[:1] if sizes is None else len(sizes), UNLABELLED))
 
 
-def _parts(name: str, masks: Mapping[str, NDArray[Any]], count: int) -> Tensor:
+def parts_of(name: str, masks: Mapping[str, NDArray[Any]], count: int) -> Tensor:
     parts = np.full(count, -1)
     for key, mask in masks.items():
         if mask.shape != (count,) or not np.isin(mask, (0, 1)).all():

@@ -19,6 +19,8 @@ class Scaled(Step):
     spread: float = Field(gt=0)
     mean: float
     """Stands in for a missing value, if the user allows."""
+    commas: bool = False
+    """Whether the column had decimal commas, which decides what a later `1.234` means."""
 
 
 class OneHot(Step):

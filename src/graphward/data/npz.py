@@ -38,4 +38,5 @@ def read_npz(path: Path, directed: bool = False) -> Dataset:
             " edge_index and y; for a graph without features or without labels, save no others."
         )
     skipped = tuple(f'array "{key}": not used' for key in unused)
-    return replace(from_arrays(str(path), arrays, directed), skipped=skipped)
+    dataset = from_arrays(str(path), arrays, directed)
+    return replace(dataset, skipped=dataset.skipped + skipped)

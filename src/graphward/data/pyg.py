@@ -1,6 +1,7 @@
 """PyG's `Data` and datasets, in and out. They are recognised without importing PyG."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from graphward.data.arrays import ARRAYS, EXTRAS, checked_edges, from_arrays
-from graphward.data.dataset import UNLABELLED, Dataset
+from graphward.data.arrays import ARRAYS, EXTRAS, MASKS, checked_edges, from_arrays
+from graphward.data.dataset import PARTS, UNLABELLED, Dataset
 from graphward.errors import InputError
 
 
-def from_pyg(data: Any, directed: bool) -> Dataset:
-    """One graph with a label for each node, or several with one label each."""
+def from_pyg(data: Any, directed: bool, as_graphs: bool = False) -> Dataset:
+    """One graph with a label for each node, or a collection with one for each graph."""
     name = type(data).__name__
     if hasattr(data, "node_types"):
         raise InputError(f"{name}: has several types of node. Pass its to_homogeneous().")
@@ -26,20 +27,34 @@ def from_pyg(data: Any, directed: bool) -> Dataset:
         raise InputError(
             f"data must be a name, a path, PyG data or a NetworkX graph, not this {name}."
         )
-    if len(graphs) > 1:
+    arrays = _arrays(graph := graphs[0], (*ARRAYS, *EXTRAS, "batch"))
+    if len(graphs) > 1 or (as_graphs and "batch" not in arrays):
         return collect(name, graphs, directed=directed)
-    arrays = _arrays(graphs[0], (*ARRAYS, *EXTRAS, "batch"))
     if "batch" in arrays and (np.diff(arrays["batch"]) < 0).any():
         raise InputError(f"{name}: batch must list the graphs one after another.")
     sizes = torch.tensor(arrays["batch"]).bincount() if "batch" in arrays else None
-    return from_arrays(name, arrays, directed, sizes)
+    directed = directed or getattr(graph, "directed", False) is True
+    return _named(from_arrays(name, arrays, directed, sizes), graph)
+
+
+def _named(dataset: Dataset, graph: Any) -> Dataset:
+    """With the lists `ids` and `classes` that `to_pyg` writes, if the graph has them."""
+    ids, classes = (getattr(graph, key, None) for key in ("ids", "classes"))
+    if isinstance(ids, list):
+        if not len(set(ids)) == len(ids) == len(dataset.y):
+            raise InputError(f"{dataset.name}: ids needs {len(dataset.y)} different values.")
+        dataset = replace(dataset, ids=ids)
+    if isinstance(classes, list) and classes:
+        numbered = dataset.in_order(list(map(str, range(len(classes)))))
+        dataset = replace(numbered, classes=tuple(classes))
+    return dataset
 
 
 def collect(
     name: str, graphs: Sequence[Any], labelled: bool = True, directed: bool = False
 ) -> Dataset:
     """From objects with an `edge_index`, and perhaps `x`, `edge_attr` and one `y` each."""
-    keys = ("x", "edge_index", "edge_attr", *["y"] * labelled)
+    keys = ("x", "edge_index", "edge_attr", "edge_weight", *["y"] * labelled)
     each = [_arrays(graph, keys) for graph in graphs]
     sizes = [
         len(a["x"]) if "x" in a else g.num_nodes or 0 for a, g in zip(each, graphs, strict=True)
@@ -49,8 +64,10 @@ def collect(
         where = f"{name}, graph {number}"
         if not sizes[number] or arrays.keys() != each[0].keys() or "edge_index" not in arrays:
             raise InputError(f"{where}: needs nodes, an edge_index and the same arrays as graph 0.")
-        if "y" in arrays and arrays["y"].size != 1:
-            raise InputError(f"{where}: y has shape {arrays['y'].shape}; it needs one class.")
+        if "y" in arrays and (arrays["y"].size != 1 or (arrays["y"] < 0).any()):
+            raise InputError(
+                f"{where}: y is {arrays['y'].ravel()[:5]}; it needs one class, from 0."
+            )
         edges = checked_edges(where, arrays["edge_index"], sizes[number]).numpy()
         arrays["edge_index"] = (edges + starts[number]).T
         arrays |= {"y": arrays["y"].reshape(1)} if "y" in arrays else {}
@@ -67,7 +84,8 @@ def to_pyg(dataset: Dataset) -> Any:
     """A `Data` with `ids` and `classes`. A collection is one too, with `batch`."""
     from torch_geometric.data import Data
 
-    graph, sizes = dataset.graph, dataset.sizes
+    graph, sizes, parts = dataset.graph, dataset.sizes, dataset.parts
+    masks = {} if parts is None else {key: parts == PARTS.index(p) for key, p in MASKS.items()}
     return Data(
         x=graph.x,
         edge_index=graph.edge_index,
@@ -76,6 +94,8 @@ def to_pyg(dataset: Dataset) -> Any:
         batch=None if sizes is None else torch.repeat_interleave(sizes),
         ids=list(dataset.names),
         classes=list(dataset.classes),
+        directed=dataset.directed or None,
+        **masks,
     )
 
 

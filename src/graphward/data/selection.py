@@ -14,14 +14,16 @@ from graphward.data.tables.files import read_table
 from graphward.data.tables.table import USUAL_NAMES, plain
 from graphward.errors import InputError
 
-Only = str | os.PathLike[str] | Iterable[Any]
-"""Ids, or pairs of ids; or a file with one in each row."""
+Only = int | str | os.PathLike[str] | Iterable[Any]
+"""An id, several, or pairs of them; or a file with one in each row."""
 
 
 def records_of(dataset: Dataset, only: Only, arity: int) -> Tensor:
     """`[samples, arity]` numbers of records."""
     number = {str(name): record for record, name in enumerate(dataset.names)}
-    if isinstance(only, str | os.PathLike):
+    if isinstance(only, int) or (isinstance(only, str) and only in number):
+        where, rows = "only", [[str(only)]]
+    elif isinstance(only, str | os.PathLike):
         where, rows = str(only), _rows(Path(only), arity, number)
     else:
         items = only.tolist() if hasattr(only, "tolist") else only

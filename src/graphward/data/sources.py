@@ -43,6 +43,7 @@ DataLike = Any
 class Recalled:
     """How the data that a saved model was trained on was read."""
 
+    task: str
     encoding: Encoding | None
     habits: Mapping[str, Any]
 
@@ -65,8 +66,11 @@ def locate(data: DataLike, overrides: Mapping[str, Any], like: Recalled | None =
         source = DATASETS[data].parse("dataset", overrides)
         return Located(source.name, source.tasks, source, source.load)
     reading = Reading.parse("dataset", overrides).recalling(like.habits if like else {})
-    read = _read if isinstance(data, str | os.PathLike) else _adopt
-    dataset = read(data, reading, like.encoding if like else None)
+    known = like.encoding if like else None
+    if isinstance(data, str | os.PathLike):
+        dataset = _read(Path(data).expanduser(), reading, known)
+    else:
+        dataset = _adopt(data, reading, known, as_graphs=like is not None and like.task == "graph")
     if reading.classes is not None:
         dataset = dataset.in_order(reading.classes)
     return Located(dataset.name, dataset.tasks, reading, lambda _: dataset, dataset)
@@ -78,14 +82,15 @@ def _is_path(text: str) -> bool:
     return not named and bool(text) and (path.name != text or bool(path.suffix) or path.exists())
 
 
-def _read(name: Any, reading: Reading, known: Encoding | None) -> Dataset:
-    path = Path(name).expanduser()
+def _read(path: Path, reading: Reading, known: Encoding | None) -> Dataset:
     suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"{path}: no such file.")
     if StoredData.path(path).exists():
         reading.only("saved data")
         return load_dataset(path)
+    for seed in sorted(path.glob("seed-*/data.json"))[:1]:
+        raise InputError(f"{path}: holds a whole run. Name one seed's data, such as {seed.parent}.")
     if path.is_dir():
         return read_folder(path, reading, known)
     if suffix == ".npz":
@@ -106,9 +111,9 @@ def _read(name: Any, reading: Reading, known: Encoding | None) -> Dataset:
     return network(table, nodes, reading, known)
 
 
-def _adopt(data: Any, reading: Reading, known: Encoding | None) -> Dataset:
+def _adopt(data: Any, reading: Reading, known: Encoding | None, as_graphs: bool) -> Dataset:
     networkx = sys.modules.get("networkx")
     if networkx and isinstance(data, networkx.Graph):
         return from_networkx(type(data).__name__, data, reading, known)
     reading.only("PyG data", "directed")
-    return from_pyg(data, reading.directed)
+    return from_pyg(data, reading.directed, as_graphs)

@@ -8,15 +8,16 @@ import torch
 from torch import Tensor
 
 from graphward.data.arrays import CONSTANT_FEATURE
-from graphward.data.dataset import Dataset
+from graphward.data.dataset import UNLABELLED, Dataset
 from graphward.data.encoding import Encoding, OneHot, Scaled
 from graphward.data.reading import Reading
 from graphward.data.tables.columns import encode, scaled
 from graphward.data.tables.files import read_table
-from graphward.data.tables.numbers import strict_numbers
+from graphward.data.tables.numbers import numbers
 from graphward.data.tables.table import Table
 from graphward.errors import InputError
 
+MAX_GRAPHS = 100_000_000
 EDGES = "_A.txt"
 PARTS = ("A", "graph_indicator", "graph_labels", "node_labels", "node_attributes")
 
@@ -35,7 +36,7 @@ def find_prefix(folder: Path) -> Path:
 def read_folder(folder: Path, settings: Reading, known: Encoding | None) -> Dataset:
     settings.only("a TU folder", "attributes")
     prefix = find_prefix(folder)
-    tensors = read_tu(prefix)
+    tensors = read_tu(prefix, labelled=known is None or _file(prefix, "graph_labels").exists())
     dataset = collection(str(folder), tensors, settings.attributes, known)
     used = {_file(prefix, part) for part in PARTS if settings.attributes or part != PARTS[-1]}
     others = sorted(set(prefix.parent.glob("[!.]*_*.txt")) - used)
@@ -46,12 +47,13 @@ def read_folder(folder: Path, settings: Reading, known: Encoding | None) -> Data
     )
 
 
-def read_tu(prefix: Path) -> dict[str, Tensor]:
+def read_tu(prefix: Path, labelled: bool = True) -> dict[str, Tensor]:
     """The files, checked against each other, with nodes from 0 and in the order of their graphs."""
-    labels = _table(prefix, "graph_labels", columns=1).flatten()
-    graph = _table(prefix, "graph_indicator", columns=1, limit=len(labels)).flatten()
+    labels = _table(prefix, "graph_labels", columns=1).flatten() if labelled else None
+    limit = MAX_GRAPHS if labels is None else len(labels)
+    graph = _table(prefix, "graph_indicator", columns=1, limit=limit).flatten()
     edges = _table(prefix, "A", columns=2, limit=len(graph))
-    sizes = graph.bincount(minlength=len(labels))
+    sizes = graph.bincount(minlength=0 if labels is None else limit)
     if not sizes.all():
         empty = int(sizes.argmin()) + 1
         raise InputError(f"{_file(prefix, 'graph_indicator')}: graph {empty} has no nodes.")
@@ -59,7 +61,8 @@ def read_tu(prefix: Path) -> dict[str, Tensor]:
         raise InputError(f"{_file(prefix, 'A')}: row {int(across[0]) + 1} joins two graphs.")
 
     order = graph.argsort(stable=True)
-    classes, labels = labels.unique(return_inverse=True)
+    unlabelled = sizes[:0], torch.full_like(sizes, UNLABELLED)
+    classes, labels = unlabelled if labels is None else labels.unique(return_inverse=True)
     tensors = {"edge_index": order.argsort()[edges.T], "labels": labels, "sizes": sizes}
     for part in PARTS[3:]:
         if _file(prefix, part).exists():
@@ -108,7 +111,7 @@ def _table(prefix: Path, part: str, columns: int | None = None, limit: int | Non
         raise InputError(
             f"{table.name}: has {len(table.columns)} values in a row; it needs {columns}."
         )
-    parsed = {name: strict_numbers(table, name) for name in table.columns}
+    parsed = {name: numbers(table, name).values for name in table.columns}
     values = torch.from_numpy(np.stack(list(parsed.values()), axis=1))
     whole = part != "node_attributes"
     fine = (values == values.long()) & (values.abs() < 2**53) if whole else values.isfinite()

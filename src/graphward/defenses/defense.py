@@ -86,7 +86,7 @@ class Defense(Entry):
         if "layers" in self.needs and not victim.hidden_layers():
             return "a model with a list of hidden layers. Choose a deeper one"
         if "edge weights" in self.needs and not victim.weighs_edges:
-            return "a model of PyG's layers, or one that takes edge_weight"
+            return "a model of PyG's layers without pooling, or one that takes edge_weight"
         return None
 
     @classmethod

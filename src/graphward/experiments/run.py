@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphward.attacks.attack import Attack
-from graphward.data.dataset import Dataset, Label
+from graphward.data.dataset import UNLABELLED, Dataset, Label
 from graphward.data.sources import DataLike
+from graphward.data.tables.labels import FEW_CLASSES
 from graphward.defenses.defense import Defense
 from graphward.errors import InputError, unknown
 from graphward.evaluation.intervals import Estimate
@@ -90,6 +91,12 @@ def _target(task: Task, dataset: Dataset, wanted: Label | None) -> Label:
     if len(task.classes(dataset)) < 2:
         raise InputError(
             f"{dataset.name}: the labels have fewer than two classes. Label more, or check --label."
+        )
+    labelled = int((dataset.y != UNLABELLED).sum())
+    if len(task.classes(dataset)) > max(FEW_CLASSES, labelled / 2) and task.arity == 1:
+        raise InputError(
+            f"{dataset.name}: {labelled:,} labels take {len(dataset.classes):,} values, like a"
+            " regression target. Turn them into a few classes."
         )
     labels = {str(label): label for label in task.targets(dataset)}
     if wanted is None:

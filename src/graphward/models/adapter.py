@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Literal
 
 import torch
@@ -37,6 +37,8 @@ class Adapter(Model):
         self.per_graph = per_graph
         self.inputs = _inputs(module)
         self.output: Output = "logits"
+        self.maskable = False
+        self.on_nodes: list[nn.Module] = []
         for layer in self.convolutions():
             if getattr(layer, "cached", False):  # It would keep the first graph that it saw.
                 layer.cached = False
@@ -49,7 +51,7 @@ class Adapter(Model):
 
     @property
     def weighs_edges(self) -> bool:
-        return bool(self.convolutions()) or "edge_weight" in self.inputs.values()
+        return self.maskable or (not self.convolutions() and "edge_weight" in self.inputs.values())
 
     def convolutions(self) -> list[Any]:
         from torch_geometric.nn import MessagePassing
@@ -57,8 +59,25 @@ class Adapter(Model):
         return [layer for layer in self.module.modules() if isinstance(layer, MessagePassing)]
 
     def hidden_layers(self) -> list[nn.Module]:
-        layers = self.convolutions() or super().hidden_layers()
-        return layers if self.per_graph else layers[:-1]
+        return self.on_nodes if self.per_graph else self.on_nodes[:-1]
+
+    def explore(self, probe: Samples) -> None:
+        """Find out what it offers. A layer behind a pooling sees other nodes and edges."""
+
+        def note(layer: nn.Module, inputs: object, output: object) -> None:
+            fits = isinstance(output, Tensor) and output.shape[:-1] == (probe.graph.nodes,)
+            self.on_nodes += [layer] * (fits and layer not in self.on_nodes)
+
+        with ExitStack() as hooks:
+            for layer in self.convolutions() or super().hidden_layers():
+                hooks.enter_context(layer.register_forward_hook(note))
+            self.call(probe.x, probe)
+        self.maskable = bool(self.convolutions())
+        halves = probe.x.new_full(probe.graph.pairs.shape[1:], 0.5)
+        try:
+            self.call(probe.x, probe.on(probe.graph.weighted(halves)))
+        except (AssertionError, RuntimeError, IndexError):
+            self.maskable = False
 
     def classify(self, z: Tensor, samples: Samples) -> Tensor:
         scores = samples.task.from_module(self.call(z, samples), samples)
@@ -73,26 +92,28 @@ class Adapter(Model):
         if self.per_graph:  # PyG's pooling expects the graphs one after another, and no others.
             nodes, batch = samples.anchors.nodes, samples.anchors.owner
             graph, x = graph.subgraph(nodes), x.index_select(0, nodes)
-        if graph.weight is not None and not graph.weight.requires_grad:
+        if graph.weight is not None and not (graph.weight.requires_grad and self.weighs_edges):
             graph = graph.keeping(graph.weight != 0)
         with self._weighted(graph) as weight:
             values = self._values(x, graph, batch, weight)
             given = {name: values[role] for name, role in self.inputs.items()}
             output = self.module(**{k: v for k, v in given.items() if v is not None})
-        if not isinstance(output, Tensor) or output.dim() > 2:
-            raise TypeError("it must return one matrix, with a row for each node or graph")
-        return output.reshape(len(samples) if self.per_graph else len(x), -1)
+        rows = len(samples) if self.per_graph else len(x)
+        if not isinstance(output, Tensor) or output.dim() > 2 or 1 < rows != len(output):
+            each = "graph in `batch`" if self.per_graph else "node"
+            raise TypeError(f"it must return one matrix, with a row for each {each}")
+        return output.reshape(rows, -1)
 
     def _values(
         self, x: Tensor, graph: Graph, batch: Tensor | None, weight: Tensor | None
     ) -> dict[str, Any]:
-        from torch_geometric.data import Data
+        from torch_geometric.data import Batch, Data
 
         attributes = graph.edge_attr
         if attributes is not None and attributes.numel() == len(attributes):
             weight = attributes.flatten().float() * (1 if weight is None else weight)
         values = {"x": x, "edge_index": graph.edge_index, "edge_attr": attributes, "batch": batch}
-        data = Data(**values, edge_weight=weight)
+        data = (Data if batch is None else Batch)(**values, edge_weight=weight)
         if weight is None and "edge_weight" in self.inputs.values():
             weight = x.new_ones(len(graph.edges))
         return values | {"edge_weight": weight, "data": data}
@@ -105,7 +126,7 @@ class Adapter(Model):
         weight = graph.weight
         if weight is None or (not weight.requires_grad and bool((weight == 1).all())):
             yield None
-        elif not self.convolutions():
+        elif not self.maskable:
             yield weight
         else:
             set_masks(self.module, weight, graph.edge_index, apply_sigmoid=False)

@@ -56,7 +56,9 @@ class SumLayer(Layer):
         return self.update((self.adjacency(block) @ z).add_(self.bias))
 
     def forward(self, h: Tensor, block: Block) -> Tensor:
-        # Summing first multiplies only the targets' rows, and the last layer has few targets.
+        """The dense product goes on whichever side has fewer rows."""
+        if len(h) < len(block.routes.targets):
+            return super().forward(h, block)
         return self.update(affine(self.adjacency(block) @ h, self.weight, self.bias))
 
 

@@ -80,6 +80,7 @@ class OwnModule(Architecture):
             model = Adapter(self._fresh(data).to(data.y.device), data.task.batched).eval()
             probe = _path(data)
             output = model.call(probe.x, probe)
+            model.explore(probe)
             model.depth = self.hops or _reach(model, probe)
             model.output = self.output or _output_kind(model, probe)
             columns = model.forward(probe).shape[1]
@@ -101,11 +102,7 @@ class OwnModule(Architecture):
 
     def _fresh(self, data: Samples) -> nn.Module:
         if isinstance(self.maker, nn.Module):
-            # Whatever it has learned might include the test samples.
-            module = copy.deepcopy(self.maker).requires_grad_(True)
-            for part in reversed(list(module.modules())):
-                getattr(part, "reset_parameters", lambda: None)()
-            return module
+            return _forgetful(copy.deepcopy(self.maker))
         outputs = data.task.readout(EMBEDDING_WIDTH, data).width
         sizes = dict.fromkeys(FEATURE_NAMES, data.graph.features.width)
         sizes |= dict.fromkeys(CLASS_NAMES, data.classes if data.task.batched else outputs)
@@ -114,6 +111,18 @@ class OwnModule(Architecture):
         if not isinstance(built, nn.Module):
             raise TypeError(f"the factory returned {type(built).__name__}, not a torch.nn.Module")
         return built
+
+
+@torch.no_grad()
+def _forgetful(module: nn.Module) -> nn.Module:
+    """Without what it has learned, which might include the test samples."""
+    for part in reversed(list(module.modules())):
+        for matrix in part.parameters(recurse=False):
+            # One that no `reset_parameters` knows keeps only the distribution of its values.
+            if not nn.parameter.is_lazy(matrix) and matrix.dim() > 1:
+                matrix.copy_(matrix.flatten()[torch.randperm(matrix.numel())].view_as(matrix))
+        getattr(part, "reset_parameters", lambda: None)()
+    return module
 
 
 def _literal(value: Any) -> Any:
@@ -127,15 +136,15 @@ def _literal(value: Any) -> Any:
 
 
 def _path(data: Samples) -> Samples:
-    """Two samples on paths of real feature rows; on the node task, each at one end of its own."""
-    nodes = torch.arange(2 * PATH_NODES, device=data.y.device).view(2, -1)
+    """Three samples on paths of real feature rows; on the node task, each at one end of its own."""
+    nodes = torch.arange(3 * PATH_NODES, device=data.y.device).view(3, -1)
     edge_index = torch.stack([nodes[:, :-1], nodes[:, 1:]]).flatten(1)
     known = data.graph.attributes
     attributes = None if known is None else known[nodes[0, :0]].extended(edge_index.shape[1]).values
     features = data.graph.features[nodes.flatten() % data.graph.nodes]
     anchors = Anchors.of(nodes if data.task.batched else nodes[:, : data.task.arity])
     graph = Graph.of(features, edge_index, attributes=attributes)
-    return replace(data, graph=graph, anchors=anchors, y=data.y.new_zeros(2), owner=None)
+    return replace(data, graph=graph, anchors=anchors, y=data.y.new_zeros(3), owner=None)
 
 
 def _reach(model: Adapter, probe: Samples) -> int:

@@ -46,7 +46,7 @@ class SavedModel(Document):
             encoding=dataset.encoding,
             habits={
                 k: v
-                for k, v in (options | dataset.columns).items()
+                for k, v in (options | dataset.columns | {"directed": dataset.directed}).items()
                 if k in HABITS and v is not None
             },
             featurized=bool(options.get("featurizer")),
@@ -56,7 +56,7 @@ class SavedModel(Document):
         """New data, read as this model's own was."""
         if self.featurized and not options.get("featurizer"):
             raise InputError("The model's features came from a function. Give --featurizer again.")
-        located = locate(data, options, Recalled(self.encoding, self.habits))
+        located = locate(data, options, Recalled(self.task, self.encoding, self.habits))
         if self.task not in located.tasks:
             raise InputError(f"{located.name}: has no {self.task} task, which the model is for.")
         return located
@@ -79,8 +79,8 @@ class SavedModel(Document):
         return dataset if own else dataset.in_order(list(map(str, self.classes)))
 
     def pretrained(self, folder: Folder, model: ModelLike | None = None) -> Pretrained:
-        base = rebuilt(self.architecture, self.task, model)
-        return Pretrained(base=base, weights=str(self.path(folder).with_suffix(".safetensors")))
+        weights = str(self.path(folder).with_suffix(".safetensors"))
+        return Pretrained(base=rebuilt(self.architecture, self.task, model), weights=weights)
 
     def restore(self, folder: Folder, data: Samples, model: ModelLike | None) -> Model:
         architecture = self.pretrained(folder, model)
@@ -107,6 +107,7 @@ def rebuilt(record: Mapping[str, Any], task: str, model: ModelLike | None) -> Ar
     if model is None:
         raise InputError(
             f'The saved model is your own ("{name[:80]}"), and nothing that a file names is'
-            " imported. Give it again with --model."
+            " imported. Give it again with --model; for `run`, add its model.safetensors as"
+            " --weights."
         )
     return choose_model(model, task, {} if isinstance(model, torch.nn.Module) else settings)

@@ -29,6 +29,7 @@ from graphward.tasks.samples import Samples
 from graphward.training.seeds import find_device, seeded
 from graphward.triggers.trigger import Trigger
 
+LISTED = 10
 FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r]")
 
 
@@ -96,12 +97,18 @@ class Inputs:
             return given
         return SavedTrigger.load(self.folder).restore(self.folder, on, surrogate)
 
-    def truth(self) -> Tensor:
-        """Each sample's label among the model's classes; past them if the model lacks it."""
-        known = list(map(str, self.saved.classes))
+    @property
+    def foreign(self) -> list[str]:
+        """The data's classes that the model does not have."""
         own = map(str, self.samples.task.classes(self.dataset))
-        places = [known.index(label) if label in known else len(known) for label in own]
-        return torch.tensor([*places, UNLABELLED])[self.samples.y]
+        return [label for label in own if label not in map(str, self.saved.classes)]
+
+    def truth(self) -> Tensor:
+        """Each sample's label among the model's classes; none, if they are not the data's."""
+        if self.foreign:
+            return torch.full_like(self.samples.y, UNLABELLED)
+        known, own = list(map(str, self.saved.classes)), self.samples.task.classes(self.dataset)
+        return torch.tensor([*(known.index(str(c)) for c in own), UNLABELLED])[self.samples.y]
 
 
 def predict(
@@ -145,13 +152,18 @@ def predict(
     names, y = inputs.dataset.names, inputs.truth()
     rows = [[names[record] for record in row] for row in inputs.records.tolist()]
     hits, known = predicted == y, y != UNLABELLED
+    warnings = [*mismatch(predicted[known], y[known])] if trigger is False else []
+    if foreign := ", ".join(inputs.foreign[:LISTED]):
+        warnings.append(
+            f"The data has classes that the model lacks ({foreign}), so it is not scored"
+        )
     predictions = Predictions(
         ids=[row if len(row) > 1 else row[0] for row in rows],
         labels=[inputs.saved.classes[label] for label in predicted.tolist()],
         confidence=confidence.double().round(decimals=6).tolist(),
         flagged=[False] * len(rows),
         accuracy=float(hits[known].double().mean()) if known.any() else None,
-        warnings=[f"{text}." for text in mismatch(predicted[known], y[known]) if trigger is False],
+        warnings=[f"{text}." for text in warnings],
         skipped=list(inputs.dataset.skipped),
     )
     if table:

@@ -69,7 +69,8 @@ def fit(
             optimiser.descend(loss(model, batch), settings.clip)
     if not all(parameter.isfinite().all() for parameter in model.parameters()):
         raise FloatingPointError(
-            "Training diverged. Scale the features, or lower train.learning_rate."
+            "Training diverged. Scale the features, check any edge weights, or lower"
+            " train.learning_rate."
         )
     return model.eval()
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +13,17 @@ from numpy.typing import NDArray
 
 from graphward.data.encoding import OneHot, Scaled
 from graphward.data.reading import check_size
-from graphward.data.tables.numbers import numbers, strict_numbers
+from graphward.data.tables.numbers import numbers, numeric_share
 from graphward.data.tables.table import Table, plain
 
 MAX_CATEGORIES = 256
 MAX_SPREADS = 1e6
 """How far from its centre a value may lie, for a model that was trained on other data."""
-IDENTIFIER = re.compile(r"(.*_)?(id|idx|uid|uuid|index)|unnamed:_\d+|__index.*|_index_level.*")
+IDENTIFIER = re.compile(
+    r"(.*_)?(id|uid|uuid)|((node|row)_)?(idx|index)|unnamed:_\d+|__index.*|_index_level.*"
+)
 DRAWING = {"x", "y", "z", "r", "g", "b", "size", "color", "colour"}
+FEW_VALUES = 20
 LISTED = 12
 
 
@@ -54,12 +58,13 @@ def unused(table: Table, names: Sequence[str], why: str) -> str:
 
 def _step(table: Table, name: str, insist: bool) -> Scaled | OneHot | str:
     """Its encoding, or the reason why it is no feature."""
-    values = numbers(table, name)
-    if values is None:
+    share = numeric_share(table, name)
+    if share <= 0.5 or (insist and share < 1 and len(table.text(name).unique()) <= FEW_VALUES):
         categories = sorted(set(table.words(name).unique().to_pylist()) - {""})
         if insist or len(categories) <= min(MAX_CATEGORIES, max(2, len(table) / 2)):
             return OneHot(column=name, values=categories)
         return "free text or an identifier"
+    values, commas = numbers(table, name)
     known = values[np.isfinite(values)]
     if np.isnan(values).all():
         return "empty"
@@ -68,7 +73,7 @@ def _step(table: Table, name: str, insist: bool) -> Scaled | OneHot | str:
         return "an identifier"
     # Counts and flags stay sparse: centring them would make every rare one large.
     sparse = 2 * np.count_nonzero(known) <= len(known) or np.isin(known, (0, 1)).all()
-    return scaled(name, known, standardise=not sparse)
+    return scaled(name, known, standardise=not sparse).model_copy(update={"commas": commas})
 
 
 def scaled(name: str, values: NDArray[Any], standardise: bool) -> Scaled:
@@ -92,7 +97,8 @@ def encode(table: Table, steps: Sequence[Scaled | OneHot], fill: bool) -> NDArra
             codes = codes.fill_null(-1).to_numpy()
             x[start + codes[codes >= 0], np.flatnonzero(codes >= 0)] = 1
         else:
-            values = finite(table, name, step.mean if fill else None)
+            alike = replace(table, commas=table.commas or step.commas)
+            values = finite(alike, name, step.mean if fill else None)
             x[start] = values = (values - step.centre) / step.spread
             if len(far := np.flatnonzero(np.abs(values) > MAX_SPREADS)):
                 raise table.wrong(name, far[0], "far beyond all that the model was trained on")
@@ -100,7 +106,7 @@ def encode(table: Table, steps: Sequence[Scaled | OneHot], fill: bool) -> NDArra
 
 
 def finite(table: Table, name: str, fill: float | None = None) -> NDArray[Any]:
-    values = strict_numbers(table, name)
+    values = numbers(table, name).values
     if fill is not None:
         values = np.where(np.isnan(values), fill, values)
     if len(wrong := np.flatnonzero(~np.isfinite(values))):

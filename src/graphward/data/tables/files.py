@@ -29,7 +29,7 @@ def read_table(name: str | Path, reading: Reading, tiebreak: layout.Tiebreak) ->
         table = _read_delimited(path, reading, tiebreak)
     if not len(table):
         raise InputError(f"{path}: has no rows.")
-    return replace(table, decimal=reading.decimal or table.decimal)
+    return replace(table, decimal=reading.decimal)
 
 
 def _read_parquet(path: Path) -> Table:
@@ -63,7 +63,8 @@ def _read_delimited(path: Path, reading: Reading, tiebreak: layout.Tiebreak) -> 
         )
     above = [(number, line.strip()) for number, line in enumerate(lines[: top.line], 1)]
     titles = [(n, line) for n, line in above if re.search(r"\w", line) and line[0] not in "#%"]
-    if not header and (data := [n for n, line in titles if not re.search(r"[^\W\d]", line)]):
+    data = [n for n, line in titles if separator in line.strip(separator) or line.isdigit()]
+    if data and not header:
         raise InputError(
             f"{path}: row {data[0]} does not have {len(top.cells)} fields, as most do."
         )
@@ -83,7 +84,9 @@ def _read_delimited(path: Path, reading: Reading, tiebreak: layout.Tiebreak) -> 
         if given or pc.any(pc.not_equal(column, "")).as_py()
     }
     skipped = tuple(f"{path}, row {n}: a title ({line[:60]})" for n, line in titles)
-    return Table(str(path), kept, numbers, "comma?" if separator == ";" else None, skipped)
+    return Table(
+        str(path), kept, numbers, skipped, commas=layout.has_decimal_commas(rows, separator)
+    )
 
 
 def _parse(path: Path, text: str, separator: str, width: int, above: int) -> tuple[list[Any], Any]:

@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 import torch
 from torch import Tensor
 
+from graphward.data.arrays import MASKS, parts_of
 from graphward.data.dataset import PARTS, UNLABELLED, Label
 from graphward.data.reading import Reading
 from graphward.data.tables.layout import MISSING, NUMBER
-from graphward.data.tables.table import USUAL_NAMES, Table, first
+from graphward.data.tables.numbers import numbers
+from graphward.data.tables.table import USUAL_NAMES, Table, first, plain
 
 WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]0*)?([eE][+-]?0+)?")
 FRACTION = re.compile(r"-?\d*[.,]\d+(e[+-]?\d+)?", re.IGNORECASE)
@@ -83,8 +85,25 @@ def read_labels(table: Table, name: str, reading: Reading) -> tuple[Tensor, tupl
     return torch.from_numpy(codes[encoded.indices.to_numpy()]), tuple(classes)
 
 
-def read_parts(table: Table, name: str) -> Tensor:
+def split_columns(table: Table, reading: Reading) -> list[str]:
+    """The one that is asked for, or else one called `split`, or else PyG's masks."""
+    if reading.split_column is not None:
+        return [table.find(reading.split_column)]
+    name = table.named(["split", "set", "partition"])
+    if name and set(table.words(name).unique().to_pylist()) <= {"", *PARTS, *PART_NAMES}:
+        return [name]
+    return [name for name in table.columns if plain(name) in MASKS]
+
+
+def read_split(table: Table, names: Sequence[str]) -> Tensor | None:
     """Each row's position in `PARTS`, or -1."""
+    if not all(plain(name) in MASKS for name in names):
+        return _read_parts(table, names[0])
+    masks = {plain(name): np.nan_to_num(numbers(table, name).values) for name in names}
+    return parts_of(table.name, masks, len(table)) if masks else None
+
+
+def _read_parts(table: Table, name: str) -> Tensor:
     encoded = table.words(name).dictionary_encode()
     parts = [PART_NAMES.get(value, value) for value in encoded.dictionary.to_pylist()]
     for code, part in enumerate(parts):

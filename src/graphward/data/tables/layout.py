@@ -69,6 +69,14 @@ def separator_and_rows(name: str, lines: Sequence[str]) -> tuple[str, list[Row]]
     return separator, rows[start:]
 
 
+def has_decimal_commas(rows: Sequence[Row], separator: str) -> bool:
+    """Between semicolons, even a comma before three digits is taken for a decimal mark."""
+    pattern = re.compile(
+        r"[+-]?[\d. ]*\d,\d+" if separator == ";" else r"[+-]?[\d.]*\d,(\d\d?|\d{4,})"
+    )
+    return any(pattern.fullmatch(cell) for row in rows for cell in row.cells if "," in cell)
+
+
 def is_header(rows: Sequence[Row], named: Sequence[str], tiebreak: Tiebreak) -> bool | None:
     """Whether the first row names the columns, or `None` if that cannot be told."""
     top = rows[0].cells

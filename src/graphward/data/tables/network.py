@@ -20,13 +20,14 @@ from graphward.data.tables.feature_files import Tokens, read_features
 from graphward.data.tables.features import Gathered, featurized, gather
 from graphward.data.tables.files import read_table
 from graphward.data.tables.records import Records
-from graphward.data.tables.table import Column, Table, first
+from graphward.data.tables.table import Column, Table, first, plain
 from graphward.errors import InputError
 
 OPTIONS = (
     "nodes", "features", "id", "label", "columns", "ignore", "edge_columns", "unlabelled",
     "featurizer", "split_column", "directed", "header", "decimal", "missing", "lists",
 )  # fmt: skip
+FEW_EDGES = 10
 TOTALS = ("total", "totals", "grand total", "sum")
 
 
@@ -116,14 +117,26 @@ def _ends(edges: Table, reading: Reading) -> list[str]:
     """The columns that are asked for, or that have the usual names, or else the first two."""
     ends = [edges.serving(role, reading) for role in ("source", "dest")]
     rest = [name for name in edges.columns if name not in ends]
-    if rest[1:] and rest[0] == "column 0" and not rest[1].startswith("column "):
-        del rest[0]  # pandas' index
+    if len(rest) > ends.count(None) > 0 and _numbers_the_rows(rest[0], rest[1]):
+        del rest[0]
+    if len(rest) > 2 and ends == [None, None] and len(edges) > FEW_EDGES:
+        one, other = (edges.text(name) for name in rest[:2])
+        if len(one.unique()) == len(edges) and not pc.any(pc.is_in(other, one)).as_py():
+            raise InputError(
+                f'{edges.name}: column "{rest[0]}" may name the edges, not one of their ends.'
+                " Give --source and --dest."
+            )
     if ends.count(None) > len(rest) or (ends[0] and ends[0] == ends[1]):
         raise InputError(
             f"{edges.name}: needs two columns, for an edge's source and dest, and has"
             f" {', '.join(edges.columns)[:80]}."
         )
     return [end or rest.pop(0) for end in ends]
+
+
+def _numbers_the_rows(name: str, following: str) -> bool:
+    unnamed = name == "column 0" and not following.startswith("column ")  # pandas' index
+    return unnamed or plain(name) in ("id", "edge_id", "index", "unnamed:_0")
 
 
 def _unknown_id(

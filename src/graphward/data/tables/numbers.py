@@ -1,7 +1,7 @@
 """Read a column as numbers, however its decimals and thousands are marked."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,38 +16,53 @@ MARKS = {"point": (".", ","), "comma": (",", ".")}
 GAPS = r"[ \x{a0}\x{202f}'’]"
 
 
-def numbers(table: Table, name: str, required: bool = False) -> NDArray[Any] | None:
-    """64-bit floats, with NaN where one is missing; `None` for a column that is mostly words."""
-    column = table.columns[name]
-    if not (table.decimal == "comma" and pa.types.is_string(column.type)):
+class Numbers(NamedTuple):
+    values: NDArray[Any]
+    """64-bit floats, with NaN where one is missing."""
+    commas: bool
+    """Whether they were read with a decimal comma."""
+
+
+def numbers(table: Table, name: str) -> Numbers:
+    column, commas = (
+        table.columns[name],
+        table.decimal == "comma" or (table.commas and not table.decimal),
+    )
+    if not (commas and pa.types.is_string(column.type)):
         with suppress(pa.ArrowException):
-            return _floats(column)
-    text = pc.replace_substring(table.words(name), "−", "-")
-    for word, digit in (("true", "1"), ("false", "0")):
-        text = pc.if_else(pc.equal(text, word), digit, text)
-    text = pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
+            return Numbers(_floats(column), False)
+    text = _bare(table, name)
     fits = {mark: pc.match_substring_regex(text, _pattern(*MARKS[mark])) for mark in MARKS}
-    preferred = (table.decimal or "point").rstrip("?")
-    stated = table.decimal in MARKS
-    mark = preferred if stated else min(MARKS, key=lambda m: (fits[m].false_count, m != preferred))
+    mark = table.decimal or min(
+        MARKS, key=lambda m: (fits[m].false_count, (m == "comma") != commas)
+    )
     if (row := first(pc.invert(fits[mark]))) is not None:
-        numeric = pc.or_(*fits.values())
-        if not required and numeric.true_count <= numeric.false_count:
-            return None
         raise table.wrong(
             name, row, "among numbers. Correct it, or leave the column out with --ignore"
         )
-    values = _converted(text, mark)
-    either = table.decimal is None and not any(fit.false_count for fit in fits.values())
+    either = not (commas or table.decimal or any(fit.false_count for fit in fits.values()))
     if either and (row := first(pc.match_substring(text, ","))) is not None:
         raise table.wrong(name, row, "where a comma may mark decimals or thousands. Give --decimal")
-    return values
+    return Numbers(_converted(text, mark), mark == "comma")
 
 
-def strict_numbers(table: Table, name: str) -> NDArray[Any]:
-    values = numbers(table, name, required=True)
-    assert values is not None
-    return values
+def numeric_share(table: Table, name: str) -> float:
+    """The share of numbers among the cells that are not missing."""
+    with suppress(pa.ArrowException):
+        _floats(table.columns[name])
+        return 1
+    text = _bare(table, name)
+    fits = pc.or_(*(pc.match_substring_regex(text, _pattern(*marks)) for marks in MARKS.values()))
+    return float(1 - fits.false_count / max(1, len(text) - text.null_count))
+
+
+def _bare(table: Table, name: str) -> Column:
+    """Without currency and percent signs, and with nulls for the words that mean missing."""
+    text = pc.replace_substring_regex(table.words(name), r"\s*[$€£¥%]\s*", "")
+    text = pc.replace_substring(text, "−", "-")
+    for word, digit in (("true", "1"), ("false", "0")):
+        text = pc.if_else(pc.equal(text, word), digit, text)
+    return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
 
 
 def _pattern(decimal: str, thousands: str) -> str:

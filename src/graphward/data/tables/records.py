@@ -8,7 +8,13 @@ from torch import Tensor
 
 from graphward.data.dataset import UNLABELLED, Label
 from graphward.data.reading import Reading
-from graphward.data.tables.labels import FEW_CLASSES, label_column, read_labels, read_parts
+from graphward.data.tables.labels import (
+    FEW_CLASSES,
+    label_column,
+    read_labels,
+    read_split,
+    split_columns,
+)
 from graphward.data.tables.table import Table
 
 CANDIDATES = 8
@@ -27,9 +33,9 @@ class Records:
 
     @classmethod
     def of(cls, table: Table, reading: Reading, roles: dict[str, str]) -> Self:
-        if reading.split_column is not None:
-            roles = roles | {"split": table.find(reading.split_column)}
-        free = [name for name in table.columns if name not in roles.values()]
+        split = split_columns(table, reading)
+        free = [name for name in table.columns if name not in (*roles.values(), *split)]
+        roles = roles | ({"split": ", ".join(split)} if split else {})
         classes: tuple[Label, ...] = ()
         y, doubt = torch.full((len(table),), UNLABELLED), None
         if label := label_column(table, reading, free):
@@ -40,7 +46,7 @@ class Records:
             doubt = (
                 f"{table.name}: no column is named as the label. Give --label, such as: {listed}."
             )
-        parts = read_parts(table, roles["split"]) if "split" in roles else None
+        parts = read_split(table, split)
         return cls(y, classes, parts, roles, [name for name in free if name != label], doubt)
 
     def fields(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -52,9 +52,11 @@ class Table:
     columns: dict[str, Column]
     rows: NDArray[Any] | range
     """What to call each row in a message: in a text file its number, as a spreadsheet counts."""
-    decimal: str | None = None
-    """The decimal mark, if the file or the user implies one."""
     skipped: tuple[str, ...] = ()
+    decimal: str | None = None
+    """The decimal mark, if the user gave one."""
+    commas: bool = False
+    """Whether `1.234` and `1,234`, which might be either, are read with a decimal comma."""
 
     @classmethod
     def of(cls, name: str, columns: Mapping[str, Any], rows: Any) -> Self:
@@ -133,7 +135,7 @@ class Table:
 
     def take(self, rows: Any) -> "Table":
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return Table(self.name, columns, np.asarray(self.rows)[rows], self.decimal, self.skipped)
+        return replace(self, columns=columns, rows=np.asarray(self.rows)[rows])
 
     def wrong(self, column: str, row: int, why: str) -> InputError:
         value = self.text(column)[row].as_py()
