@@ -230,7 +230,7 @@ def test_a_damaged_or_hostile_folder_is_refused(tmp_path, name, change, message)
 def test_data_that_went_through_pyg_keeps_its_ids_and_classes(saved):
     run, files, expected = saved
     assert gw.predict(run, gw.load(**files, label="team")).accuracy == expected.accuracy > 0.5
-    assert gw.predict(run, gw.load(**files), only="7").ids == ["7"]
+    assert gw.predict(run, gw.load(**files, label="team"), only="7").ids == ["7"]
 
 
 def test_labels_that_the_model_lacks_are_not_scored(saved, tmp_path):
