@@ -103,9 +103,8 @@ def setting_rows(entry: Mapping[str, Any]) -> list[tuple[str, str, str]]:
     rows = []
     for key, setting in entry["settings"].items():
         special = [f"{task}: {d[key]}" for task, d in entry["task_defaults"].items() if key in d]
-        rows.append(
-            (key, "; ".join([str(setting["default"]), *special]).lower(), setting["description"])
-        )
+        defaults = [str(setting["default"]), *special]
+        rows.append((key, "; ".join(filter(None, defaults)).lower(), setting["description"]))
     return rows
 
 
