@@ -107,9 +107,6 @@ class GraphTask(Task):
     def default_trigger_size(self, train: Samples) -> int:
         return max(MIN_TRIGGER_SIZE, round(TRIGGER_SHARE * train.graph.nodes / len(train)))
 
-    def relabellable(self, train: Samples, target: int) -> Tensor:
-        return (train.y != target) & (train.y != UNLABELLED)
-
     def sites(self, samples: Samples, size: int) -> Sites:
         """Nodes at random, but the same ones whatever else is in the batch."""
         graph, anchors = samples.graph, samples.anchors

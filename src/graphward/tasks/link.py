@@ -52,7 +52,7 @@ class LinkTask(Task):
         return (CLASSES[LINKED],)
 
     def everything(self, dataset: Dataset) -> Samples:
-        return self.named(dataset, dataset.graph.pairs.T)
+        return self.named(dataset, self.records_named(dataset))
 
     def named(self, dataset: Dataset, records: Tensor) -> Samples:
         y = torch.full((len(records),), UNLABELLED)
@@ -97,9 +97,6 @@ class LinkTask(Task):
 
     def default_budget(self, train: Samples, target: int) -> int:
         return max(1, round(BUDGET_SHARE * int((train.y == LINKED).sum())))
-
-    def relabellable(self, train: Samples, target: int) -> Tensor:
-        return (train.y != target) & (train.y != UNLABELLED)
 
     def as_dataset(self, data: Samples, like: Dataset) -> Dataset:
         y = data.graph.ids.new_full((data.graph.nodes,), UNLABELLED)

@@ -66,9 +66,9 @@ class Task(ABC):
     @abstractmethod
     def default_budget(self, train: Samples, target: int) -> int: ...
 
-    @abstractmethod
     def relabellable(self, train: Samples, target: int) -> Tensor:
         """A mask of the samples that a dirty-label attack may give the target label."""
+        return (train.y != target) & (train.y != UNLABELLED)
 
     def classes(self, dataset: Dataset) -> tuple[Label, ...]:
         return dataset.classes
