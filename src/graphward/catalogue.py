@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Generic, TypeVar
 
-from graphward.errors import InputError, unknown
+from graphward.errors import InputError, Unsupported, unknown
+from graphward.plugins import imported
 from graphward.settings import Settings
 
 
@@ -48,48 +49,83 @@ E = TypeVar("E", bound=Entry)
 
 
 class Catalogue(Generic[E]):
-    """The built-in entries of one kind."""
+    """The built-in entries of one kind. A name may have a form of its own for each task."""
 
     def __init__(self, kind: str, base: type[Entry], *entries: type[E]) -> None:
         self.kind = kind
         self.base = base
-        self.entries = {entry.name: entry for entry in entries}
+        self.entries = {e.name: [o for o in entries if o.name == e.name] for e in entries}
 
     def __iter__(self) -> Iterator[type[E]]:
-        return iter(self.entries.values())
+        return (form for forms in self.entries.values() for form in forms)
 
-    def __getitem__(self, name: str) -> type[E]:
+    def forms(self, name: str) -> list[type[E]]:
         if name.lower() not in self.entries:
             raise unknown(self.kind, name, self.entries)
         return self.entries[name.lower()]
 
+    def describe(self, name: str) -> dict[str, Any]:
+        """One description for all its forms. Where they differ, each part says whose it is."""
+        first, *others = forms = [form.describe() for form in self.forms(name)]
+        if not others:
+            return first
+        whose = {f"{' and '.join(form['tasks']).capitalize()} task": form for form in forms}
+        merged: dict[str, Any] = first | {
+            "tasks": [task for form in forms for task in form["tasks"]]
+        }
+        for key in ("summary", "fidelity"):
+            merged[key] = " ".join(f"{label}: {form[key]}" for label, form in whose.items())
+        merged["settings"], merged["task_defaults"] = {}, {}
+        for label, form in whose.items():
+            for key, setting in form["settings"].items():
+                known = merged["settings"].setdefault(key, setting | {"description": ""})
+                known["description"] += f"{' ' * bool(known['description'])}{label}: "
+                known["description"] += setting["description"]
+                for task in form["tasks"] if known["default"] != setting["default"] else ():
+                    merged["task_defaults"].setdefault(task, {})[key] = setting["default"]
+        return merged
+
+    def find(self, choice: str | E | type[E], task: str) -> type[E]:
+        """The class behind a name, `package.module:Class`, or a user's own class or object."""
+        named = isinstance(choice, str) and ":" not in choice
+        found: Any = self._resolved(choice)
+        own: Any = found if isinstance(found, type) else type(found)
+        forms: list[type[E]] = self.forms(found) if named else [own]
+        if not issubclass(forms[0], self.base):
+            raise InputError(
+                f"{self.kind} must be a name or a subclass of graphward.{self.base.__name__},"
+                f" not {choice!r}."
+            )
+        if missing := ", ".join(sorted(forms[0].__abstractmethods__)):
+            raise InputError(f'{self.kind} "{forms[0].name}" lacks the method {missing}.')
+        for form in forms:
+            if task in form.tasks:
+                return form
+        fitting = ", ".join(other.name for other in self if task in other.tasks)
+        raise Unsupported(
+            f'{self.kind} "{forms[0].name}" does not work on the {task} task.'
+            f" Choose from: {fitting}."
+        )
+
     def configure(
         self,
-        choice: str | E,
+        choice: str | E | type[E],
         task: str,
         overrides: Mapping[str, Any],
         defaults: Mapping[str, Any] | None = None,
         section: str | None = None,
     ) -> E:
-        """A name or a user's own object, with `overrides` applied, checked against the task."""
-        if isinstance(choice, str):
-            entry, chosen = self[choice], {}
-        elif isinstance(choice, self.base):
-            entry = type(choice)
-            chosen = {key: getattr(choice, key) for key in choice.model_fields_set}
-        else:
-            raise InputError(
-                f"{self.kind} must be a name or an instance of graphward.{self.base.__name__},"
-                f" not {choice!r}."
-            )
-        if task not in entry.tasks:
-            fitting = ", ".join(other.name for other in self if task in other.tasks)
-            raise InputError(
-                f'{self.kind} "{entry.name}" does not work on the {task} task.'
-                f" Choose from: {fitting}."
-            )
+        """With `overrides` applied, and checked against the task."""
+        entry, given = self.find(choice, task), self._resolved(choice)
+        chosen = {}
+        if isinstance(given, Entry):
+            chosen = {key: getattr(given, key) for key in given.model_fields_set}
         known = {k: value for k, value in (defaults or {}).items() if k in entry.model_fields}
         return entry.parse(
             section or self.kind,
             {**known, **entry.task_defaults.get(task, {}), **chosen, **overrides},
         )
+
+    @staticmethod
+    def _resolved(choice: object) -> object:
+        return imported(choice) if isinstance(choice, str) and ":" in choice else choice

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A name, setting or file that cannot be used. The message says what to do instead."""
 
 
+class Unsupported(InputError):  # noqa: N818
+    """Choices that are each valid, and do not go together. A sweep skips such a pairing."""
+
+
 class ThreatError(RuntimeError):
     """An attack did something that its threat model forbids."""
 

@@ -3,8 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
+import torch
 from torch import Tensor
 
 from graphward.catalogue import Entry
@@ -35,6 +36,10 @@ class Attack(Entry):
     """Whether hosts come from the target class and keep their labels."""
 
     @property
+    def keeps_labels(self) -> bool:
+        return self.clean_label
+
+    @property
     def uses_surrogate(self) -> bool:
         return True
 
@@ -46,6 +51,24 @@ class Attack(Entry):
     @abstractmethod
     def poison(self, access: Access) -> Poisoning: ...
 
+    def labels_for(self, hosts: Tensor, access: Access) -> Tensor | None:
+        return None if self.keeps_labels else torch.full_like(hosts, access.target)
+
     @classmethod
     def describe(cls) -> dict[str, Any]:
         return super().describe() | {"labels": "clean" if cls.clean_label else "dirty"}
+
+
+class EitherLabels(Attack):
+    """An attack that has a dirty-label form and a clean-label form."""
+
+    labels: Literal["dirty", "clean"] = "dirty"
+    """`clean` takes its hosts from the target class, and changes no label."""
+
+    @property
+    def keeps_labels(self) -> bool:
+        return self.labels == "clean"
+
+    @classmethod
+    def describe(cls) -> dict[str, Any]:
+        return super().describe() | {"labels": "dirty or clean"}

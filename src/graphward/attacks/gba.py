@@ -1,6 +1,5 @@
 """GBA: rewire a few nodes into one random graph, and change the label."""
 
-import torch
 from pydantic import Field
 from torch import Tensor
 
@@ -33,7 +32,7 @@ class GBA(Attack):
         pattern = random_pattern(access.trigger_size, self.density)
         pattern[:1] |= ~pattern.any()
         hosts = select_hosts(access, "random")
-        labels = torch.full_like(hosts, access.target)
+        labels = self.labels_for(hosts, access)
         return Poisoning(hosts, self.trigger(access, pattern), labels=labels)
 
     def trigger(self, access: Access, pattern: Tensor) -> Trigger:

@@ -99,4 +99,4 @@ def list_entries(kind: str, name: str | None = None) -> list[dict[str, Any]]:
     if kind.lower() not in CATALOGUES:
         raise unknown("list", kind, CATALOGUES)
     catalogue = CATALOGUES[kind.lower()]
-    return [entry.describe() for entry in (catalogue if name is None else [catalogue[name]])]
+    return [catalogue.describe(each) for each in (catalogue.entries if name is None else [name])]

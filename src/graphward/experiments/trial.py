@@ -53,7 +53,7 @@ class Trial:
     @cached_property
     def access(self) -> Access:
         plan = self.plan
-        clean_label = plan.attack is None or plan.attack.clean_label
+        clean_label = plan.attack is None or plan.attack.keeps_labels
         access = plan.threat.access(self.split, self.target, clean_label, plan.surrogate)
         if not access.budget:
             raise InputError(
@@ -69,7 +69,7 @@ class Trial:
 
         def poison() -> tuple[Poisoning, Poisoned]:
             poisoning = attack.poison(access)
-            return poisoning, apply_poisoning(poisoning, access, attack.clean_label)
+            return poisoning, apply_poisoning(poisoning, access, attack.keeps_labels)
 
         return self._stage("attack", poison, self._attack_key)
 
