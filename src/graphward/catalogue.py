@@ -59,6 +59,9 @@ class Catalogue(Generic[E]):
     def __iter__(self) -> Iterator[type[E]]:
         return (form for forms in self.entries.values() for form in forms)
 
+    def __getitem__(self, name: str) -> type[E]:
+        return self.forms(name)[0]
+
     def forms(self, name: str) -> list[type[E]]:
         if name.lower() not in self.entries:
             raise unknown(self.kind, name, self.entries)

@@ -74,8 +74,8 @@ def test_a_miniature_loads_and_its_folder_is_only_read(folders, name, folder, wr
     data, _ = folders
     write(data / folder / "raw")
     before = sorted(data.rglob("*"))
-    assert is_the_miniature(DATASETS.forms(name)[0]().load("node"))
-    assert is_the_miniature(DATASETS.forms(name)[0]().load("node"))
+    assert is_the_miniature(DATASETS[name]().load("node"))
+    assert is_the_miniature(DATASETS[name]().load("node"))
     assert sorted(data.rglob("*")) == before
 
 
@@ -121,7 +121,7 @@ def test_the_citation_networks_have_their_published_sizes(real_data, name, count
 
 
 def test_digits_is_a_nearest_neighbour_graph_of_scaled_pixels():
-    dataset = DATASETS.forms("digits")[0]().load("node")
+    dataset = DATASETS["digits"]().load("node")
     graph = dataset.graph
     assert (graph.nodes, dataset.edge_rows, graph.x.min(), graph.x.max()) == (1797, 3 * 1797, 0, 1)
     assert graph.degree.min() == 3

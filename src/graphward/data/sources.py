@@ -63,7 +63,7 @@ class Located:
 
 def locate(data: DataLike, overrides: Mapping[str, Any], like: Recalled | None = None) -> Located:
     if isinstance(data, str) and not _is_path(data):
-        source = DATASETS.forms(data)[0].parse("dataset", overrides)
+        source = DATASETS[data].parse("dataset", overrides)
         return Located(source.name, source.tasks, source, source.load)
     reading = Reading.parse("dataset", overrides).recalling(like.habits if like else {})
     known = like.encoding if like else None
