@@ -10,7 +10,7 @@ from graphward.data.reading import Reading
 from graphward.evaluation.metrics import METRICS
 from graphward.experiments.plan import PLAIN_SECTIONS
 from graphward.experiments.survey import CATALOGUES
-from graphward.report.terminal import setting_rows
+from graphward.reports.terminal import setting_rows
 from graphward.tasks import TASKS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,15 +5,17 @@ from graphward.data.edit import Edit
 from graphward.data.graph import Graph
 from graphward.defenses.defense import Case, Defended, Defense, Guard
 from graphward.errors import InputError, ThreatError
-from graphward.experiments.demo import demo
 from graphward.experiments.result import Result
 from graphward.experiments.run import run
 from graphward.experiments.stages import Stages
 from graphward.experiments.survey import inspect, load
 from graphward.experiments.survey import list_entries as list
 from graphward.models.model import Architecture, Model, Predictor
+from graphward.reports.report import Report, report
 from graphward.saved.use import Predictions, apply_trigger, predict
 from graphward.scores.margin_filter import MarginFilter
+from graphward.showcase import demo
+from graphward.sweeps.bench import Sweep, bench
 from graphward.tasks.samples import Samples
 from graphward.triggers.access import Access
 from graphward.triggers.trigger import FixedTrigger, Trigger
@@ -21,6 +23,6 @@ from graphward.triggers.trigger import FixedTrigger, Trigger
 __all__ = [
     "Access", "Architecture", "Attack", "Case", "Defended", "Defense", "Edit", "FixedTrigger",
     "Graph", "Guard", "InputError", "MarginFilter", "Model", "Poisoning", "Predictions",
-    "Predictor", "Result", "Samples", "Stages", "ThreatError", "Trigger",
-    "apply_trigger", "demo", "inspect", "list", "load", "predict", "run",
+    "Predictor", "Report", "Result", "Samples", "Stages", "Sweep", "ThreatError", "Trigger",
+    "apply_trigger", "bench", "demo", "inspect", "list", "load", "predict", "report", "run",
 ]  # fmt: skip

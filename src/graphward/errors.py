@@ -12,6 +12,10 @@ class Unsupported(InputError):  # noqa: N818
     """Choices that are each valid, and do not go together. A sweep skips such a pairing."""
 
 
+class WriteError(OSError):
+    """A result could not be saved, as on a full disk. The message says what to do."""
+
+
 class ThreatError(RuntimeError):
     """An attack did something that its threat model forbids."""
 

@@ -1,19 +1,25 @@
 """What graphward saves: a JSON document with a format version, and safetensors beside it."""
 
+import csv
+import io
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
+from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from graphward.errors import InputError
+from graphward.errors import InputError, WriteError
 
 Folder = str | os.PathLike[str]
+FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?(e[+-]?\d+)?\Z)\s*[=+\-@\t\r]")
 
 
 class Document(BaseModel):
@@ -41,7 +47,10 @@ class Document(BaseModel):
 
     @classmethod
     def load(cls, folder: Folder) -> Self:
-        path = cls.path(folder)
+        return cls.read(cls.path(folder))
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
         try:
             return cls.model_validate_json(path.read_bytes())
         except OSError as error:
@@ -83,6 +92,29 @@ def write_document(path: Path, document: Any) -> None:
 
 def write_text(path: Path, text: str) -> None:
     claim(path)
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    partial.write_text(text, encoding="utf-8", newline="")
-    partial.replace(path)
+    replace_file(path, text.encode())
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """A reader finds the old file or the new one, whole, even if the writer is killed."""
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(content)
+        partial.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise WriteError(
+            f"{path}: cannot be written ({error.strerror}). What was saved before is whole."
+            " Make room, or choose another folder, and run it again."
+        ) from error
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    writer = csv.writer(text := io.StringIO())
+    for row in rows:
+        cells = ("" if cell is None else str(cell) for cell in row)
+        writer.writerow("'" * bool(FORMULA.match(cell)) + cell for cell in cells)
+    return text.getvalue()

@@ -1,5 +1,6 @@
 """The commands. Each imports the library only when it runs, so that `--help` is instant."""
 
+import logging
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ from rich.console import Group
 from typer import Argument, Exit, Option, Typer, echo
 
 import graphward as gw
-from graphward.cli.console import show, working
+from graphward.cli.console import FAILURE, show, working
 from graphward.cli.options import DATA_HELP, Debug, Device, Json, Out, Set, Task, parse_settings
 from graphward.cli.reading import reads_data
 
@@ -55,7 +56,7 @@ def list_entries(
     """Show the catalogue, or one method's settings."""
     with working(debug):
         from graphward.experiments.survey import CATALOGUES
-        from graphward.report.terminal import catalogue_view, entry_view
+        from graphward.reports.terminal import catalogue_view, entry_view
 
         lists = {each: gw.list(each, name) for each in ([kind] if kind else CATALOGUES)}
         document = lists[kind] if kind else lists
@@ -78,7 +79,7 @@ def inspect(
 ) -> None:
     """Show what was understood from a dataset."""
     with working(debug):
-        from graphward.report.terminal import inspection_view
+        from graphward.reports.terminal import inspection_view
 
         inspection = gw.inspect(data, task=task, settings=parse_settings(settings), **options)
         _finish(device, out, "inspect.json", inspection.model_dump())
@@ -89,7 +90,9 @@ def inspect(
 @reads_data
 def run(
     dataset: Annotated[str, Option(metavar="DATA", help=DATA_HELP)],
-    attack: Annotated[str, Option(help="See `graphward list attacks`, or none.")] = "ba-logic",
+    attack: Annotated[
+        str, Option(help="See `list attacks`; none; or your module:Class.")
+    ] = "ba-logic",
     model: Annotated[
         str, Option(help="The victim: a name, a saved folder, or package.module:factory.")
     ] = "gcn",
@@ -97,7 +100,9 @@ def run(
         Path | None,
         Option(metavar="FILE", help="Safetensors or a state dict that the victim starts from."),
     ] = None,
-    defense: Annotated[str, Option(help="See `graphward list defenses`, or none.")] = "none",
+    defense: Annotated[
+        str, Option(help="See `list defenses`; none; or your module:Class.")
+    ] = "none",
     task: Task = None,
     seeds: Annotated[str, Option(help="A count, or a range such as 100-104.")] = "5",
     target: Annotated[
@@ -129,6 +134,59 @@ def run(
 
 
 @app.command()
+def bench(
+    grid: Annotated[Path, Argument(metavar="GRID.toml", help="The lists to cross.")],
+    workers: Annotated[int | None, Option(help="Start so many workers on this machine.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Join a Dask scheduler that is running.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count the cells.")] = False,
+    device: Device = "cpu",
+    out: Annotated[Path, Option(metavar="DIR", help="The folder of results.")] = Path("results"),
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Run a grid of experiments, or what is left of it."""
+    with working(debug) as progress:
+        from graphward.reports.terminal import sweep_view
+
+        sweep = gw.bench(
+            grid, out=out, workers=workers, scheduler=scheduler, dry_run=dry_run, device=device,
+            progress=progress,
+        )  # fmt: skip
+    show(sweep.model_dump(), sweep_view(sweep), json)
+    if sweep.failed:
+        raise Exit(FAILURE)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `bench` or `run --out` saved.")],
+    format: Annotated[str, Option(help="html, md, latex or csv.")] = "html",
+    rows: Annotated[list[str] | None, Option(metavar="A,B", help="Axes down the table.")] = None,
+    cols: Annotated[list[str] | None, Option(metavar="A,B", help="Axes across it.")] = None,
+    metrics: Annotated[list[str] | None, Option(metavar="A,B", help="Metrics to show.")] = None,
+    average: Annotated[list[str] | None, Option(metavar="A,B", help="Axes to average.")] = None,
+    device: Device = "cpu",
+    out: Out = None,
+    json: Json = False,
+    debug: Debug = False,
+) -> None:
+    """Make a page, a table and plots from stored results."""
+    with working(debug):
+        _finish(device, None, "", None)
+        made = gw.report(
+            folder, format, rows=rows, cols=cols, metrics=metrics, average=average, out=out
+        )
+        for warning in made.warnings:
+            logging.getLogger("graphward").warning(warning)
+    if json:
+        show(made.model_dump(exclude={"text"} if made.files else None), "", json)
+    else:
+        echo("\n".join(made.files) or made.text, nl=bool(made.files))
+
+
+@app.command()
 @reads_data
 def predict(
     folder: Annotated[Path, Argument(metavar="DIR", help="What `run --out` saved.")],
@@ -150,7 +208,7 @@ def predict(
 ) -> None:
     """Run a saved model on new data."""
     with working(debug):
-        from graphward.report.terminal import predictions_view
+        from graphward.reports.terminal import predictions_view
 
         predictions = gw.predict(
             folder, data, model=model, only=only, trigger=trigger, surrogate=surrogate,
@@ -160,7 +218,7 @@ def predict(
 
 
 def _show_result(result: "gw.Result", as_json: bool) -> None:
-    from graphward.report.terminal import result_view
+    from graphward.reports.terminal import result_view
 
     show(result.model_dump(mode="json"), result_view(result), as_json)
 

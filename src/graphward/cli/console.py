@@ -13,7 +13,7 @@ from rich.logging import RichHandler
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
 from rich.text import Text
 
-from graphward.errors import InputError
+from graphward.errors import InputError, WriteError
 from graphward.progress import Progress as Listener
 
 BAD_INPUT = 2
@@ -34,7 +34,8 @@ def working(debug: bool) -> Iterator[Listener]:
         if debug:
             console.print_exception()
         bad_input = isinstance(error, InputError)
-        text = str(error) if bad_input else f"{type(error).__name__}: {error} (--debug shows where)"
+        text = f"{type(error).__name__}: {error} (--debug shows where)"
+        text = str(error) if bad_input or isinstance(error, WriteError) else text
         console.print(Text.assemble(("Error: ", "bold red"), text), soft_wrap=True)
         raise typer.Exit(BAD_INPUT if bad_input else FAILURE) from error
     finally:

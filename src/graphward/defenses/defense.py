@@ -13,6 +13,7 @@ from graphward.tasks.samples import Samples
 from graphward.training.trainer import Trainer
 
 Needs = tuple[Literal["trusted", "layers", "edge weights"], ...]
+NEEDS_TRUSTED = "at least 2 trusted samples. Give it a share, as in split.trusted=0.05"
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Defense(Entry):
 
     def lacks(self, victim: Model, trusted: Samples) -> str | None:
         if "trusted" in self.needs and len(trusted) < 2:
-            return "at least 2 trusted samples. Give it a share, as in split.trusted=0.05"
+            return NEEDS_TRUSTED
         if "layers" in self.needs and not victim.hidden_layers():
             return "a model with a list of hidden layers. Choose a deeper one"
         if "edge weights" in self.needs and not victim.weighs_edges:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 import torch
+from torch import Tensor
 
 from graphward.evaluation.threat import Poisoned
 from graphward.models.model import Model
@@ -15,22 +16,30 @@ from graphward.tasks.samples import Samples
 Explainer = Literal["saliency", "gnnexplainer"]
 
 
-def irt(victim: Model, poisoned: Poisoned, target: int, k: int, explainer: Explainer) -> float:
-    """Equation 19: the share of trigger nodes among the `k` most important for each host."""
+def importance(model: Model, copies: Samples, explainer: Explainer) -> Tensor:
+    if explainer == "saliency":
+        return saliency(model, copies, "logit").importance
+    return node_masks(model, copies)
+
+
+def aimed_hosts(poisoned: Poisoned, target: int) -> Samples:
     hosts = poisoned.data[poisoned.hosts]
-    trigger_ids = hosts.graph.ids[poisoned.edit.members]
+    return replace(hosts, y=torch.full_like(hosts.y, target))
+
+
+def irt(model: Model, hosts: Samples, trigger_ids: Tensor, k: int, explainer: Explainer) -> Tensor:
+    """Equation 19: for each host, the share of trigger nodes among its `k` most important."""
     shares = []
-    for chunk in replace(hosts, y=torch.full_like(hosts.y, target)).chunks(victim.depth):
-        copies = chunk.copies(victim.depth)
+    for chunk in hosts.chunks(model.depth):
+        copies = chunk.copies(model.depth)
         assert copies.owner is not None
-        if explainer == "saliency":
-            importance = saliency(victim, copies, "logit").importance
-        else:
-            importance = node_masks(victim, copies)
-        sizes = copies.owner.bincount()
-        counted = (ranks(importance, copies.owner) < k) & torch.isin(copies.graph.ids, trigger_ids)
+        sizes, rank = (
+            copies.owner.bincount(),
+            ranks(importance(model, copies, explainer), copies.owner),
+        )
+        counted = (rank < k) & torch.isin(copies.graph.ids, trigger_ids)
         shares.append(copies.owner[counted].bincount(minlength=len(sizes)) / sizes.clamp(max=k))
-    return float(torch.cat(shares).mean())
+    return torch.cat(shares)
 
 
 def asr_bound(train: Samples, probes: Samples, target: int, irt: float) -> float | None:

@@ -11,7 +11,7 @@ from graphward.data.edit import Edit
 from graphward.defenses.defense import Defended
 from graphward.evaluation.blinding import blind_input
 from graphward.evaluation.detection import auc, detection, remaining_connectivity
-from graphward.evaluation.importance import Explainer, asr_bound, irt
+from graphward.evaluation.importance import Explainer, aimed_hosts, asr_bound, irt
 from graphward.evaluation.metrics import (
     Predictions,
     Values,
@@ -121,7 +121,8 @@ def measure_triggers(
 ) -> Values:
     """What the triggers in the training data look like, and how far the victim relies on them."""
     features, edit = poisoned.data.graph.features, poisoned.edit
-    importance = irt(victim, poisoned, access.target, settings.irt_k, settings.explainer)
+    hosts, ids = aimed_hosts(poisoned, access.target), poisoned.data.graph.ids[edit.members]
+    importance = float(irt(victim, hosts, ids, settings.irt_k, settings.explainer).mean())
     values: Values = {"hosts": len(poisoned.hosts), "irt": importance}
     values["trigger_norm_ratio"] = float(features.norms[edit.members].mean()) / access.typical_norm
     if edit.added.numel():

@@ -1,14 +1,16 @@
-"""Save what one seed made: the training data, the victim and the trigger."""
+"""Save what one seed made: the training data, the victim, the trigger and how it works."""
 
 import torch
 
 from graphward.data.stored import save_dataset
 from graphward.evaluation.detection import poisoned_records
+from graphward.evaluation.mechanism import Mechanism
+from graphward.evaluation.triggering import triggered
 from graphward.experiments.trial import Trial
 from graphward.saved.models import SavedModel, record_of
 from graphward.saved.triggers import SavedTrigger, kind_of
 from graphward.storage import Folder
-from graphward.training.seeds import CPU
+from graphward.training.seeds import CPU, seeded
 
 
 def keep(trial: Trial, folder: Folder) -> None:
@@ -26,3 +28,20 @@ def keep(trial: Trial, folder: Folder) -> None:
             target=task.classes(trial.dataset)[trial.target],
             poisoned=[dataset.names[record] for record in torch.unique(records).tolist()],
         ).save(folder, trigger.state_dict())
+
+
+def keep_mechanism(trial: Trial, folder: Folder) -> None:
+    if trial.attacked is None:
+        return
+    models, probes = trial.contestants, trial.probes
+    chunks = triggered(probes, trial.edits(probes, models.depth), models.depth)
+    with seeded(trial.seed, "mechanism", trial.plan.device):
+        found = Mechanism.of(
+            models,
+            trial.attacked[1],
+            trial.split,
+            chunks,
+            trial.target,
+            trial.plan.evaluation.irt_k,
+        )
+    found.save(folder)

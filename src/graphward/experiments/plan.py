@@ -2,9 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,8 +16,8 @@ from graphward.attacks.attack import Attack
 from graphward.catalogue import Catalogue, E, Entry
 from graphward.data.sources import DataLike, Located, locate
 from graphward.defenses import DEFENSES
-from graphward.defenses.defense import Defense
-from graphward.errors import InputError, unknown
+from graphward.defenses.defense import NEEDS_TRUSTED, Defense
+from graphward.errors import InputError, Unsupported, unknown
 from graphward.evaluation.measure import EvaluationSettings
 from graphward.evaluation.threat import ThreatSettings
 from graphward.models import MODELS
@@ -60,16 +61,24 @@ class Plan:
     def handed_over(self) -> bool:
         return self.attack is not None and self.attack.hands_over
 
+    @property
+    def uses_surrogate(self) -> bool:
+        return self.attack is not None and self.attack.uses_surrogate
+
+    @property
+    def poisoning(self) -> Hashable:
+        """All that decides the attack's work, given a split and a target."""
+        return self.attack, self.threat, self.surrogate, self.victim if self.handed_over else None
+
     def describe(self) -> dict[str, Any]:
         """Every setting, as plain data."""
-        uses_surrogate = self.attack is not None and self.attack.uses_surrogate
         return {
             "dataset": {"name": self.data.name, **self.data.settings.plain()},
             "task": self.task.name,
             "split": self.split.plain(),
             "threat": self.threat.plain(),
             "attack": _named(self.attack),
-            "surrogate": _named(self.surrogate.architecture if uses_surrogate else None),
+            "surrogate": _named(self.surrogate.architecture if self.uses_surrogate else None),
             "model": _named(self.victim.architecture),
             "train": self.victim.settings.plain(),
             "defense": _named(self.defense),
@@ -82,35 +91,19 @@ class Plan:
 def make_plan(
     dataset: DataLike,
     task: str | None,
-    attack: str | Attack | None,
+    attack: str | Attack | type[Attack] | None,
     model: ModelLike | Folder,
-    defense: str | Defense | None,
+    defense: str | Defense | type[Defense] | None,
     surrogate: ModelLike | None,
     sections: Sections,
     device: str,
     weights: Folder | None = None,
+    find: Callable[[DataLike, Mapping[str, Any]], Located] = locate,
 ) -> Plan:
-    folder = _saved_folder(model)
-    saved = folder and SavedModel.load(folder)
-    data = (saved.locate if saved else locate)(dataset, sections["dataset"])
-    setting = choose_task(task or (saved.task if saved else None), data)
-    if data.own and data.own.doubt and (task or "").lower() != "link":
-        raise InputError(f"{data.own.doubt} To predict links, give --task link.")
+    data, setting, victim = choose_victim(dataset, task, model, weights, sections, find)
     defaults = {name: dict(setting.defaults.get(name, {})) for name in SECTIONS}
     given = {name: defaults[name] | sections[name] for name in SECTIONS}
-
-    attacker = _optional(ATTACKS, attack, setting, sections["attack"])
-    defender = _optional(DEFENSES, defense, setting, sections["defense"])
-    if folder and saved:
-        if weights or sections["model"] or setting.name != saved.task:
-            raise InputError(f"{folder}: a saved model has its own task, weights and settings.")
-        victim: Architecture = saved.pretrained(folder)
-        data = replace(data, load=partial(saved.fitting, data.load))
-    else:
-        victim = choose_model(
-            cast(ModelLike, model), setting.name, sections["model"], defaults["model"]
-        )
-        victim = Pretrained(base=victim, weights=str(weights)) if weights else victim
+    attacker = optional(ATTACKS, attack, setting, sections["attack"])
     stand_in = choose_model(
         "gcn" if surrogate is None else surrogate,
         setting.name,
@@ -125,30 +118,62 @@ def make_plan(
     ):
         name = attacker.name if attacker else "none"
         raise InputError(f'attack "{name}" uses no surrogate with these settings; leave it out.')
-    if defender and (reason := defender.refusal(victim)):
-        raise InputError(f'defense "{defender.name}" cannot defend model "{victim.name}": {reason}')
-    split = SplitSettings.parse("split", given["split"])
-    if data.own and data.own.parts is not None and split.own and setting.arity == 1:
-        for key in sorted(sections["split"].keys() - {"own", "trusted"}):
-            raise InputError(
-                f"split.{key} has no effect: the data has its own. Set split.own=false."
-            )
-    if "batch_size" in sections["train"] and not setting.batched:
-        raise InputError(f"train.batch_size has no effect: the {setting.name} task has one batch.")
-
-    return Plan(
+    plan = Plan(
         data=data,
         task=setting,
-        split=split,
+        split=SplitSettings.parse("split", given["split"]),
         threat=ThreatSettings.parse("threat", given["threat"]),
         attack=attacker,
         # The attacker knows nothing of the victim, so `train.*` does not reach the surrogate.
         surrogate=Trainer(stand_in, TrainSettings.parse("train", defaults["train"])),
-        victim=Trainer(victim, TrainSettings.parse("train", given["train"])),
-        defense=defender,
+        victim=victim,
+        defense=optional(DEFENSES, defense, setting, sections["defense"]),
         evaluation=EvaluationSettings.parse("evaluation", given["evaluation"]),
         device=find_device(device),
     )
+    _check_pairings(plan, sections)
+    return plan
+
+
+def choose_victim(
+    dataset: DataLike,
+    task: str | None,
+    model: ModelLike | Folder,
+    weights: Folder | None,
+    sections: Sections,
+    find: Callable[[DataLike, Mapping[str, Any]], Located] = locate,
+) -> tuple[Located, Task, Trainer]:
+    """The data and its task too, since a saved model decides how they are read."""
+    folder = _saved_folder(model)
+    saved = folder and SavedModel.load(folder)
+    data = (saved.locate if saved else find)(dataset, sections["dataset"])
+    setting = choose_task(task or (saved.task if saved else None), data)
+    if data.own and data.own.doubt and (task or "").lower() != "link":
+        raise InputError(f"{data.own.doubt} To predict links, give --task link.")
+    if folder and saved:
+        if weights or sections["model"] or setting.name != saved.task:
+            raise InputError(f"{folder}: a saved model has its own task, weights and settings.")
+        victim: Architecture = saved.pretrained(folder)
+        data = replace(data, load=partial(saved.fitting, data.load))
+    else:
+        defaults = setting.defaults.get("model")
+        victim = choose_model(cast(ModelLike, model), setting.name, sections["model"], defaults)
+        victim = Pretrained(base=victim, weights=str(weights)) if weights else victim
+    if "batch_size" in sections["train"] and not setting.batched:
+        raise InputError(f"train.batch_size has no effect: the {setting.name} task has one batch.")
+    training = {**setting.defaults.get("train", {}), **sections["train"]}
+    return data, setting, Trainer(victim, TrainSettings.parse("train", training))
+
+
+def _check_pairings(plan: Plan, sections: Sections) -> None:
+    own, defense, victim = plan.data.own, plan.defense, plan.victim.architecture
+    own_split = own and own.parts is not None and plan.split.own and plan.task.arity == 1
+    for key in sorted(sections["split"].keys() - {"own", "trusted"}) if own_split else ():
+        raise InputError(f"split.{key} has no effect: the data has its own. Set split.own=false.")
+    if defense and (reason := defense.refusal(victim)):
+        raise Unsupported(f'defense "{defense.name}" cannot defend model "{victim.name}": {reason}')
+    if defense and "trusted" in defense.needs and not (plan.split.trusted or own_split):
+        raise Unsupported(f'defense "{defense.name}" needs {NEEDS_TRUSTED}.')
 
 
 def _saved_folder(model: object) -> Path | None:
@@ -161,15 +186,16 @@ def choose_task(name: str | None, data: Located) -> Task:
     if name not in TASKS:
         raise unknown("task", name, TASKS)
     if name not in data.tasks:
-        raise InputError(f"{data.name} has no {name} task. Choose from: {', '.join(data.tasks)}.")
+        raise Unsupported(f"{data.name} has no {name} task. Choose from: {', '.join(data.tasks)}.")
     return TASKS[name]
 
 
 def parse_seeds(seeds: Seeds) -> list[int]:
     """A count, a range such as `100-104`, or the seeds themselves."""
     chosen: range | list[int] = []
-    if not isinstance(seeds, int | str):
-        chosen = list(dict.fromkeys(map(int, seeds)))
+    if isinstance(seeds, Iterable) and not isinstance(seeds, str):
+        listed = list(map(str, islice(seeds, MAX_SEEDS + 1)))
+        chosen = list(dict.fromkeys(map(int, listed))) if all(map(str.isdecimal, listed)) else []
     elif match := re.fullmatch(r"(\d{1,18})(?:-(\d{1,18}))?", str(seeds).strip()):
         chosen = range(int(match[1]), int(match[2]) + 1) if match[2] else range(int(match[1]))
     if not 0 < len(chosen) <= MAX_SEEDS:
@@ -179,8 +205,11 @@ def parse_seeds(seeds: Seeds) -> list[int]:
     return list(chosen)
 
 
-def _optional(
-    catalogue: Catalogue[E], choice: str | E | None, task: Task, overrides: Mapping[str, Any]
+def optional(
+    catalogue: Catalogue[E],
+    choice: str | E | type[E] | None,
+    task: Task,
+    overrides: Mapping[str, Any],
 ) -> E | None:
     if choice is not None and not (isinstance(choice, str) and choice.lower() == "none"):
         return catalogue.configure(choice, task.name, overrides)

@@ -13,7 +13,7 @@ from graphward.errors import InputError, unknown
 from graphward.evaluation.intervals import Estimate
 from graphward.evaluation.metrics import DIAGNOSTIC, METRICS, Values
 from graphward.evaluation.soundness import in_words
-from graphward.experiments.keeping import keep
+from graphward.experiments.keeping import keep, keep_mechanism
 from graphward.experiments.plan import Plan, Seeds, make_plan, parse_seeds
 from graphward.experiments.result import Result
 from graphward.experiments.stages import Stages
@@ -21,7 +21,7 @@ from graphward.experiments.trial import Trial
 from graphward.models.choice import ModelLike
 from graphward.progress import Progress, reporting, track
 from graphward.saved.folders import seed_folder
-from graphward.settings import by_section
+from graphward.settings import Sections, by_section
 from graphward.storage import Folder, claim
 from graphward.tasks.task import Task
 
@@ -31,9 +31,9 @@ STAGES = ("attack", "train", "control", "defense", "evaluate")
 
 def run(
     dataset: DataLike,
-    attack: str | Attack | None = "ba-logic",
+    attack: str | Attack | type[Attack] | None = "ba-logic",
     model: ModelLike | Folder = "gcn",
-    defense: str | Defense | None = None,
+    defense: str | Defense | type[Defense] | None = None,
     *,
     task: str | None = None,
     seeds: Seeds = 5,
@@ -52,7 +52,8 @@ def run(
 
     Args:
         dataset: A name, a path, PyG data or a NetworkX graph.
-        attack, defense: A name, or an object with its settings. `None` leaves one out.
+        attack, defense: A name, `package.module:Class`, a class, or an object with its settings.
+            `None` leaves one out.
         model: A name, a saved model's folder, a module, or a factory of modules or its name.
         task: By default, what the data implies.
         seeds: A count, a range such as `"100-104"`, or the seeds themselves.
@@ -69,14 +70,11 @@ def run(
     Raises:
         InputError: Before any work, for a choice that cannot be used.
     """
-    sections, chosen_seeds = by_section(settings, reading=options), parse_seeds(seeds)
-    if budget is not None:
-        if "budget" in sections["threat"]:
-            raise InputError("The budget is given twice: as an option and as threat.budget.")
-        sections["threat"]["budget"] = budget
+    sections = with_budget(by_section(settings, reading=options), budget)
+    chosen_seeds = parse_seeds(seeds)
     plan = make_plan(dataset, task, attack, model, defense, surrogate, sections, device, weights)
     data = plan.data.load(plan.task.name)
-    label = _target(plan.task, data, target)
+    label = choose_target(plan.task, data, target)
     if out is not None:
         for path in (Result.path(out), *(seed_folder(out, seed) for seed in chosen_seeds)):
             claim(path)
@@ -87,7 +85,15 @@ def run(
     return result
 
 
-def _target(task: Task, dataset: Dataset, wanted: Label | None) -> Label:
+def with_budget(sections: Sections, budget: float | None) -> Sections:
+    if budget is None:
+        return sections
+    if "budget" in sections["threat"]:
+        raise InputError("The budget is given twice: as an option and as threat.budget.")
+    return sections | {"threat": sections["threat"] | {"budget": budget}}
+
+
+def choose_target(task: Task, dataset: Dataset, wanted: Label | None) -> Label:
     if len(task.classes(dataset)) < 2:
         raise InputError(
             f"{dataset.name}: the labels have fewer than two classes. Label more, or check --label."
@@ -126,6 +132,8 @@ def _run_seeds(
         for warning in trial.warnings():
             warned[warning].append(seed)
         seconds = {stage: total + trial.seconds[stage] for stage, total in seconds.items()}
+        if out is not None and seed == seeds[0]:
+            keep_mechanism(trial, out)
 
     metrics = {
         name: Estimate.of([row.get(name) for row in rows], METRICS.get(name, DIAGNOSTIC))
@@ -135,7 +143,7 @@ def _run_seeds(
     return Result(
         settings=plan.describe() | {"target": label, "seeds": seeds},
         warnings=[
-            *_left_out(dataset),
+            *(f"{text}." for text in left_out(dataset)),
             *(f"{text} ({_among(at, seeds)})." for text, at in warned.items()),
         ],
         summary=list(in_words(means, plan.defense is not None, plan.handed_over)),
@@ -144,10 +152,10 @@ def _run_seeds(
     )
 
 
-def _left_out(dataset: Dataset) -> Iterator[str]:
+def left_out(dataset: Dataset) -> Iterator[str]:
     if dataset.unusable:
         rows = "; ".join(dataset.skipped[-dataset.unusable :][:LISTED_ROWS])
-        yield f"{dataset.unusable:,} rows were left out, which `inspect` lists: {rows}."
+        yield f"{dataset.unusable:,} rows were left out, which `inspect` lists: {rows}"
 
 
 def _among(found: list[int], seeds: list[int]) -> str:

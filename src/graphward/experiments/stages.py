@@ -14,10 +14,16 @@ class Stages:
     """
 
     def __init__(self) -> None:
-        self._done: dict[Hashable, Any] = {}
+        self._clean: dict[Hashable, Any] = {}
+        self._poisoned: dict[Hashable, Any] = {}
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._done:
-            self._done[key] = compute()
-        done: T = self._done[key]
+    def get(self, key: Hashable, compute: Callable[[], T], poisoned: bool) -> T:
+        known = self._poisoned if poisoned else self._clean
+        if key not in known:
+            known[key] = compute()
+        done: T = known[key]
         return done
+
+    def forget_poisonings(self) -> None:
+        """And all that was made from them. Splits and clean controls stay."""
+        self._poisoned.clear()

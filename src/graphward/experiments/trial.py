@@ -51,6 +51,11 @@ class Trial:
         return self._stage("split", lambda: plan.task.split(self.dataset, plan.split, plan.device))
 
     @cached_property
+    def probes(self) -> Samples:
+        split, settings = self.split, self.plan.evaluation
+        return self._stage("split", lambda: settings.probes(split), settings.max_triggered)
+
+    @cached_property
     def access(self) -> Access:
         plan = self.plan
         clean_label = plan.attack is None or plan.attack.keeps_labels
@@ -71,7 +76,7 @@ class Trial:
             poisoning = attack.poison(access)
             return poisoning, apply_poisoning(poisoning, access, attack.keeps_labels)
 
-        return self._stage("attack", poison, self._attack_key)
+        return self._stage("attack", poison, poisoned=True)
 
     @property
     def training_data(self) -> Samples:
@@ -84,7 +89,7 @@ class Trial:
         if (handed_over := self.attacked[0].model) is not None:
             return handed_over.eval()
         data, train = self.training_data, self.plan.victim
-        return self._stage("train", lambda: train(data), train, self._attack_key)
+        return self._stage("train", lambda: train(data), train, poisoned=True)
 
     @cached_property
     def clean_model(self) -> Model:
@@ -115,16 +120,27 @@ class Trial:
 
         return self._stage("defense", defend, shared=False)
 
+    @property
+    def contestants(self) -> measure.Contestants:
+        defended = self.defended
+        return measure.Contestants(self.victim, self.clean_model, defended and defended[0])
+
     @cached_property
     def values(self) -> Values:
         self._check_needs()
-        split, attacked, defended = self.split, self.attacked, self.defended
-        models = measure.Contestants(self.victim, self.clean_model, defended and defended[0])
-        probes = self.plan.evaluation.probes(split)
-        edits = self._edits(probes, models.depth)
+        attacked, models, probes = self.attacked, self.contestants, self.probes
+        edits = self.edits(probes, models.depth)
         values = self._stage("evaluate", lambda: self._measure(models, probes, edits), shared=False)
         if attacked is None:
             return values
+        values |= self._stage(
+            "evaluate",
+            lambda: measure.measure_triggers(
+                models.victim, attacked[1], self.access, probes, self.plan.evaluation
+            ),
+            *(self.plan.victim, self.plan.evaluation),
+            poisoned=True,
+        )
         values |= self._stage(
             "control",
             lambda: measure.measure_real_neighbour(models.clean_model, self.access, probes),
@@ -149,11 +165,11 @@ class Trial:
         if defense and (lack := defense.lacks(model, self.split.trusted)):
             raise InputError(f'defense "{defense.name}" needs {lack}.')
 
-    def _edits(self, probes: Samples, depth: int) -> list[Edit]:
+    def edits(self, probes: Samples, depth: int) -> list[Edit]:
         if self.attacked is None:
             return []
         edit = partial(trigger_edits, probes, self.attacked[0].trigger, self.access, depth)
-        return self._stage("trigger", edit, self._attack_key, len(probes), depth, clock="evaluate")
+        return self._stage("trigger", edit, len(probes), depth, clock="evaluate", poisoned=True)
 
     def _measure(self, models: measure.Contestants, probes: Samples, edits: list[Edit]) -> Values:
         values = measure.measure_clean(models, self.split, probes, self.target)
@@ -163,18 +179,10 @@ class Trial:
             values |= measure.measure_attack(
                 models, edits, probes, self.target, values["base_rate"]
             )
-            values |= measure.measure_triggers(
-                models.victim, self.attacked[1], self.access, probes, self.plan.evaluation
-            )
             if self.defended and (screen := self.defended[0].screen):
                 chunks = triggered(probes, edits, models.depth)
                 values |= measure.measure_screen(screen, self.split.test, chunks)
         return values
-
-    @property
-    def _attack_key(self) -> object:
-        plan = self.plan
-        return plan.attack, plan.threat, plan.surrogate, self.access.victim, self.target
 
     def _stage(
         self,
@@ -183,6 +191,7 @@ class Trial:
         *depends_on: object,
         clock: str | None = None,
         shared: bool = True,
+        poisoned: bool = False,
     ) -> T:
         """Compute on the stage's own random stream, or reuse what the same inputs gave before."""
 
@@ -194,7 +203,8 @@ class Trial:
         if shared and self.stages:
             plan = self.plan
             split = self.dataset.digest, plan.task.name, plan.split, plan.device, self.seed
-            value, seconds = self.stages.get((name, *split, *depends_on), timed)
+            attack = (plan.poisoning, self.target) if poisoned else ()
+            value, seconds = self.stages.get((name, *split, *attack, *depends_on), timed, poisoned)
         else:
             value, seconds = timed()
         self.seconds[clock or name] += seconds

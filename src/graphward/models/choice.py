@@ -8,6 +8,7 @@ from torch import nn
 from graphward.models import MODELS
 from graphward.models.model import Architecture
 from graphward.models.own import OwnModule
+from graphward.plugins import imported
 
 ModelLike = str | Architecture | nn.Module | Callable[..., nn.Module]
 """A built-in name, `package.module:factory`, a factory, a module, or an `Architecture`."""
@@ -20,6 +21,9 @@ def choose_model(
     defaults: Mapping[str, Any] | None = None,
     section: str = "model",
 ) -> Architecture:
-    if isinstance(choice, Architecture) or (isinstance(choice, str) and ":" not in choice):
-        return MODELS.configure(choice, task, settings, defaults, section)
+    found = imported(choice) if isinstance(choice, str) and ":" in choice else choice
+    if isinstance(found, str | Architecture) or (
+        isinstance(found, type) and issubclass(found, Architecture)
+    ):
+        return MODELS.configure(found, task, settings, defaults, section)
     return OwnModule.of(choice, settings, section)

@@ -1,8 +1,5 @@
 """Use a saved model or trigger on new data."""
 
-import csv
-import io
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -23,14 +20,13 @@ from graphward.saved.folders import model_folder
 from graphward.saved.models import SavedModel
 from graphward.saved.triggers import SavedTrigger
 from graphward.settings import by_section
-from graphward.storage import Document, Folder, claim, write_text
+from graphward.storage import Document, Folder, claim, csv_text, write_text
 from graphward.tasks import TASKS
 from graphward.tasks.samples import Samples
 from graphward.training.seeds import find_device, seeded
 from graphward.triggers.trigger import Trigger
 
 LISTED = 10
-FORMULA = re.compile(r"(?![+-]?\d+(\.\d+)?$)[=+\-@\t\r]")
 
 
 class Predictions(Document):
@@ -48,21 +44,11 @@ class Predictions(Document):
     skipped: list[str]
 
     def csv(self) -> str:
-        """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
         ids = [name if isinstance(name, list) else [name] for name in self.ids]
+        heading = ["id"] if len(ids[0]) == 1 else ["source", "dest"]
         rows = zip(ids, self.labels, self.confidence, self.flagged, strict=True)
-        writer = csv.writer(text := io.StringIO())
-        writer.writerow(
-            [
-                *(["id"] if len(ids[0]) == 1 else ["source", "dest"]),
-                "label",
-                "confidence",
-                "flagged",
-            ]
-        )
-        for names, *rest in rows:
-            writer.writerow("'" * bool(FORMULA.match(str(c))) + str(c) for c in (*names, *rest))
-        return text.getvalue()
+        cells = ([*names, *rest] for names, *rest in rows)
+        return csv_text([[*heading, "label", "confidence", "flagged"], *cells])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Tables for a terminal. Every cell is `Text`, so that a user's label is never read as markup."""
 
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -15,6 +16,7 @@ from graphward.evaluation.metrics import DIAGNOSTIC, METRICS, Metric
 from graphward.experiments.result import Result
 from graphward.experiments.survey import Inspection
 from graphward.saved.use import Predictions
+from graphward.sweeps.bench import Sweep
 
 SHOWN = 20
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -47,6 +49,18 @@ def result_view(result: Result) -> RenderableType:
         *map(Text, result.summary),
         *(_text(f"Warning: {warning}", style="yellow") for warning in result.warnings),
         Text(f"Seconds: {times}", style="dim"),
+    )
+
+
+def sweep_view(sweep: Sweep) -> RenderableType:
+    left = sweep.cells - sweep.computed - sweep.reused - sweep.failed
+    counts = f"{sweep.cells:,} cells: {sweep.computed:,} computed, {sweep.reused:,} reused,"
+    counts += f" {sweep.failed:,} failed" + f", {left:,} to compute" * bool(left)
+    return Group(
+        *(_text(f"Skipped {each.pairing}: {each.reason}", "yellow") for each in sweep.skipped),
+        *(_text(f"Failed {each.cell}: {each.error}", "red") for each in sweep.errors[:SHOWN]),
+        _text(f"{counts}.", "bold"),
+        *([] if left else [_text(f"Next: graphward report {shlex.quote(sweep.folder)}")]),
     )
 
 

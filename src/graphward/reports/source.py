@@ -1,0 +1,48 @@
+"""What a report is made from: a sweep's folder, or a saved run's."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from graphward.errors import InputError
+from graphward.evaluation.mechanism import Mechanism
+from graphward.experiments.result import Result
+from graphward.sweeps.grid import AXES
+from graphward.sweeps.rows import Row
+from graphward.sweeps.store import Skipped, Store
+
+
+@dataclass(frozen=True)
+class Source:
+    rows: list[Row]
+    failed: list[Row] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    unfinished: int = 0
+    summary: list[str] = field(default_factory=list)
+    mechanism: Mechanism | None = None
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        store = Store(folder)
+        if not (manifests := store.manifests()) and Result.path(folder).exists():
+            return cls._of_run(folder)
+        rows, unfinished = store.rows()
+        if not (done := [row for row in rows if row.error is None]):
+            raise InputError(f"{folder}: holds no results. `bench` and `run --out` make some.")
+        skipped = dict.fromkeys(each for manifest in manifests for each in manifest.skipped)
+        return cls(done, [row for row in rows if row.error], list(skipped), unfinished)
+
+    @classmethod
+    def _of_run(cls, folder: Path) -> Self:
+        result = Result.load(folder)
+        try:
+            labels = {axis: str(result.settings[axis]["name"]) for axis in AXES}
+            warnings = [text.removesuffix(".") for text in result.warnings]
+            rows = [
+                Row(labels, {}, seed, {k: e.values[i] for k, e in result.metrics.items()}, warnings)
+                for i, seed in enumerate(result.settings["seeds"])
+            ]
+        except (LookupError, TypeError) as error:
+            raise InputError(f"{Result.path(folder)}: is damaged ({error!r}).") from error
+        mechanism = Mechanism.load(folder) if Mechanism.path(folder).exists() else None
+        return cls(rows, summary=result.summary, mechanism=mechanism)

@@ -1,0 +1,93 @@
+"""A table as Markdown, LaTeX or CSV. In each, a user's label stays text."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from graphward.reports.pivot import Pivot, figure
+from graphward.storage import csv_text
+
+LATEX = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},  # After a line break they would be its options.
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "–": "--",
+}
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text)
+
+
+def markdown(table: Pivot) -> str:
+    def line(cells: Iterable[str]) -> str:
+        escaped = (
+            re.sub(r"([\\`*|<>\[\]&~$]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", c) for c in cells
+        )
+        return f"| {' | '.join(map(one_line, escaped))} |\n"
+
+    rule = ["---"] * len(table.layout.rows) + ["--:"] * len(table.columns)
+    lines = [[*table.layout.rows, *_flat_headings(table)], rule, *_printed(table)]
+    return "".join(map(line, lines)) + f"\n{table.caption}\n"
+
+
+def latex(table: Pivot) -> str:
+    def text(cell: str) -> str:
+        return one_line(cell).translate(str.maketrans(LATEX))
+
+    def line(cells: Iterable[str]) -> str:
+        return " & ".join(cells) + r" \\"
+
+    left = len(table.layout.rows)
+    upper, rules, start = [""] * left, "", left + 1
+    for heading, span in table.groups:
+        upper.append(rf"\multicolumn{{{span}}}{{c}}{{{text(heading)}}}")
+        rules += rf"\cmidrule(lr){{{start}-{start + span - 1}}}"
+        start += span
+    lines = [
+        rf"% Needs \usepackage{{booktabs}}. {text(table.caption)}",
+        rf"\begin{{tabular}}{{{'l' * left}{'r' * len(table.columns)}}}",
+        r"\toprule",
+        *([line(upper), rules] if table.layout.cols else []),
+        line(map(text, [*table.layout.rows, *(column.metric for column in table.columns)])),
+        r"\midrule",
+        *(line(map(text, cells)) for cells in _printed(table)),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def csv(table: Pivot) -> str:
+    """Fractions at full precision, each with the ends of its interval."""
+    headings = [f"{h}{part}" for h in _flat_headings(table) for part in ("", " low", " high")]
+    lines = (
+        [*key, *(value for e in line for value in (e.mean, *(e.ci95 or (None, None))))]
+        for key, line in table.body.items()
+    )
+    return csv_text([[*table.layout.rows, *headings], *lines])
+
+
+def _flat_headings(table: Pivot) -> list[str]:
+    return [f"{table.heading(key)}: {name}" if key else name for key, name in table.columns]
+
+
+def _printed(table: Pivot) -> list[list[str]]:
+    metrics = [column.metric for column in table.columns]
+    return [
+        [*key, *(" ± ".join(filter(None, parts)) for parts in map(figure, line, metrics))]
+        for key, line in table.body.items()
+    ]
+
+
+WRITERS: dict[str, tuple[str, Callable[[Pivot], str]]] = {
+    "md": ("md", markdown),
+    "latex": ("tex", latex),
+    "csv": ("csv", csv),
+}
+"""Each format's suffix and writer."""

@@ -1,0 +1,1 @@
+"""Grids of experiments: their cells, the store of results, and the workers that fill it."""

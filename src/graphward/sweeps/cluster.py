@@ -1,0 +1,121 @@
+"""Run cells on Dask. Data and the user's code travel to the workers, and results travel back."""
+
+import logging
+import pickle
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import cloudpickle
+import dask
+import torch
+from distributed import Client, Future, LocalCluster, get_worker
+
+from graphward.data.dataset import Dataset
+from graphward.errors import InputError
+from graphward.experiments.trial import Trial
+from graphward.sweeps.agenda import Agenda
+from graphward.sweeps.cells import Cell
+from graphward.sweeps.fingerprint import Fingerprints
+from graphward.sweeps.store import CellResult
+from graphward.sweeps.worker import Worker, failure
+from graphward.training.seeds import find_device
+
+POLL_SECONDS = 1
+CONNECT_SECONDS = 10
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def connected(workers: int | None, scheduler: str | None) -> Iterator[Client]:
+    with ExitStack() as stack:
+        address: Any = scheduler
+        if workers:
+            # A cell that kills its worker is tried twice. It may have been killed from outside.
+            stack.enter_context(dask.config.set({"distributed.scheduler.allowed-failures": 1}))
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=max(1, torch.get_num_threads() // workers),
+                host="127.0.0.1",
+                dashboard_address=None,
+                worker_dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            )
+            address = stack.enter_context(cluster)
+        try:
+            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"No Dask scheduler answers at {scheduler} ({error}).") from error
+        yield stack.enter_context(client)
+
+
+def on_cluster(client: Client, agenda: Agenda, code: Fingerprints) -> Iterator[CellResult]:
+    """Each result as it finishes. A worker has one cell at a time, and may come or go."""
+    running: dict[Future, tuple[str, Cell]] = {}
+    datasets: dict[int, Future] = {}
+    finished = threading.Event()
+    if not client.nthreads():
+        log.info("Waiting for a worker to join.")
+    while agenda or running:
+        agenda.keep_only(workers := client.nthreads())
+        for worker in sorted(workers.keys() - {busy for busy, _ in running.values()}):
+            if cell := agenda.next(worker):
+                if id(cell.dataset) not in datasets:
+                    datasets[id(cell.dataset)] = _send(client, cell.dataset)
+                packed = _packed(replace(cell, dataset=None), code)  # type: ignore[arg-type]
+                future = client.submit(
+                    compute, packed, datasets[id(cell.dataset)], code.of(Trial),
+                    workers=[worker], allow_other_workers=True, pure=False,
+                )  # fmt: skip
+                future.add_done_callback(lambda _: finished.set())
+                running[future] = worker, cell
+        finished.wait(POLL_SECONDS)
+        finished.clear()
+        for future in [future for future in running if future.done()]:
+            _, cell = running.pop(future)
+            error = future.exception()
+            yield failure(cell, error) if error else CellResult.model_validate_json(future.result())
+
+
+def _send(client: Client, dataset: Dataset) -> Future:
+    """As a task, which Dask can run again. Scattered data would be lost with its worker."""
+    with warnings.catch_warnings(action="ignore"):  # "Sending large graph"
+        return client.submit(pickle.loads, pickle.dumps(dataset), pure=False)
+
+
+def _packed(cell: Cell, code: Fingerprints) -> bytes:
+    """With the user's own classes by value, since a worker may not have their files."""
+    with ExitStack() as stack:
+        for name in code.own_modules:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+            stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+        return bytes(cloudpickle.dumps(cell))
+
+
+_one_at_a_time = threading.Lock()
+"""Seeds and the number of threads belong to the whole process."""
+
+
+@cache
+def _this_process() -> tuple[Worker, str]:
+    return Worker(), Fingerprints().of(Trial)
+
+
+def compute(packed: bytes, dataset: Dataset, harness: str) -> str:
+    with _one_at_a_time:
+        worker, own = _this_process()
+        if own != harness:
+            raise InputError(
+                "A worker has another version of graphward or Python. Install this one."
+            )
+        cell = replace(pickle.loads(packed), dataset=dataset)
+        find_device(str(cell.plan.device))
+        torch.set_num_threads(get_worker().state.nthreads)
+        return worker.compute(cell).model_dump_json()

@@ -1,0 +1,92 @@
+"""A folder of results: a file for each cell, and one for each sweep that lists its cells."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import BaseModel, Field
+
+from graphward.errors import InputError
+from graphward.evaluation.metrics import Values
+from graphward.storage import Document, replace_file
+from graphward.sweeps.grid import Value
+from graphward.sweeps.rows import Row, rows_as_csv
+
+
+class CellResult(Document):
+    stem = "cell"
+
+    key: str
+    run: dict[str, Any]
+    """`graphward.run(**run)` computes it again."""
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    metrics: Values = Field(default_factory=dict)
+    warnings: list[str] = Field(default_factory=list)
+    seconds: dict[str, float] = Field(default_factory=dict)
+    error: str | None = None
+    traceback: str | None = None
+
+
+class Listed(BaseModel):
+    labels: dict[str, str]
+    given: dict[str, Value]
+    cells: dict[int, str]
+    """Each seed's key."""
+
+
+class Skipped(BaseModel, frozen=True):
+    pairing: str
+    reason: str
+
+
+class Manifest(Document):
+    stem = "sweep"
+
+    started: float
+    requests: list[Listed]
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    def get(self, key: str) -> CellResult | None:
+        """`None` for a file that is missing, cut short or otherwise damaged."""
+        try:
+            result = CellResult.read(self._cell(key))
+        except InputError:
+            return None
+        return result if result.key == key else None
+
+    def put(self, result: CellResult) -> None:
+        replace_file(self._cell(result.key), result.model_dump_json(indent=1).encode())
+
+    def register(self, name: str, manifest: Manifest) -> None:
+        replace_file(self.folder / "sweeps" / f"{name}.json", manifest.model_dump_json().encode())
+
+    def manifests(self) -> list[Manifest]:
+        found = map(Manifest.read, self.folder.glob("sweeps/*.json"))
+        return sorted(found, key=lambda manifest: manifest.started)
+
+    def rows(self) -> tuple[list[Row], int]:
+        """The cells of every sweep, and how many are still missing. Of two alike, the later."""
+        rows = {}
+        for listed in (each for manifest in self.manifests() for each in manifest.requests):
+            for seed, key in listed.cells.items():
+                result = self.get(key)
+                rows[repr((listed.labels, sorted(listed.given.items()), seed))] = result and Row(
+                    listed.labels, listed.given, seed, result.metrics, result.warnings, result.error
+                )
+        found = [row for row in rows.values() if row]
+        return found, len(rows) - len(found)
+
+    def tabulate(self) -> None:
+        # The lock keeps a sweep that read the folder earlier from writing later.
+        with FileLock(self.folder / "sweeps" / ".lock"):
+            replace_file(self.folder / "results.csv", rows_as_csv(self.rows()[0]).encode())
+
+    def _cell(self, key: str) -> Path:
+        return self.folder / "cells" / f"{Path(key).name}.json"
