@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from graphward.ops.ragged import enumerate_lists
 from graphward.ops.sparse import Layout, Sparse
 
 
@@ -95,6 +97,17 @@ class Edges:
         return self._routes[targets, depth]
 
 
+class Crowd(NamedTuple):
+    """The edges into the targets that have more than some limit, one target after another."""
+
+    edge: Tensor
+    target: Tensor
+    group: Tensor
+    """The targets, numbered from 0."""
+    beyond: Tensor
+    """Whether an edge's place among those of its target is past the limit."""
+
+
 @dataclass(frozen=True, eq=False)
 class Routes:
     """The messages of one layer: a row for each target, with its edges and then its self loop."""
@@ -107,11 +120,37 @@ class Routes:
     targets: Tensor
     """The node of each row."""
     _heads: dict[int, tuple[Layout, Tensor]] = field(default_factory=dict, init=False, repr=False)
+    _crowds: dict[int, Crowd] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def selves(self) -> Tensor:
+        """For each target, its own column."""
+        return self.layout.col[self.layout.ptr[1:] - 1]
 
     @cached_property
     def own(self) -> Tensor:
         """For each entry, the column of the node that its message goes to."""
-        return self.layout.col[self.layout.ptr[1:] - 1][self.layout.row]
+        return self.selves[self.layout.row]
+
+    @cached_property
+    def is_loop(self) -> Tensor:
+        mask = torch.zeros_like(self.edge, dtype=torch.bool)
+        return mask.index_fill_(0, self.layout.ptr[1:] - 1, True)
+
+    @cached_property
+    def loops_apart(self) -> Layout:
+        """An edge reads row `2 × source` of its operand, and a loop the row after that."""
+        return Layout(self.layout.ptr, 2 * self.layout.col + self.is_loop, 2 * self.layout.width)
+
+    def crowd(self, limit: int) -> Crowd:
+        if limit not in self._crowds:
+            sizes = self.layout.ptr.diff() - 1
+            rows = (sizes > limit).nonzero().squeeze(1)
+            owner, place = enumerate_lists(sizes[rows])
+            row = rows[owner]
+            edge = self.edge[self.layout.ptr[row] + place]
+            self._crowds[limit] = Crowd(edge, self.targets[row], owner, place >= limit)
+        return self._crowds[limit]
 
     @cached_property
     def ends(self) -> Sparse:
