@@ -1,6 +1,8 @@
 """What a method may ask of a model, whoever wrote it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,6 +10,16 @@ from torch import Tensor, nn
 from graphward.catalogue import Entry
 from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
+
+Role = Literal["surrogate", "defended"]
+
+
+class Estimate(NamedTuple):
+    """What one step of training computes: its loss is the weighted mean over these samples."""
+
+    logits: Tensor
+    y: Tensor
+    weight: Tensor | None = None
 
 
 class Predictor(nn.Module, ABC):
@@ -24,6 +36,14 @@ class Predictor(nn.Module, ABC):
         """The same as `forward`, for a batch that will come again, and is worth preparing."""
         return self.forward(batch)
 
+    def estimate(self, batch: Samples) -> Estimate:
+        """The whole batch or, for a model that is trained by sampling, a random part of it."""
+        return Estimate(self.training_logits(batch), batch.y)
+
+    def steps(self, batch: Samples) -> int:
+        """How many estimates make one pass over the batch."""
+        return 1
+
     def logits(self, samples: Samples) -> Tensor:
         """The logits in evaluation mode, without gradients."""
         with torch.no_grad():
@@ -39,6 +59,9 @@ class Model(Predictor):
     `project` is linear in each node's own row. A model that begins with such a step exposes it, so
     that gradients are taken in its few dimensions; any other keeps the identity given here.
     """
+
+    per_node: ClassVar[tuple[str, ...]] = ()
+    """Keys of its state with a row for each node that it was trained on, however many that was."""
 
     def project(self, features: Features) -> Tensor:
         return features.dense()
@@ -70,6 +93,13 @@ class Model(Predictor):
 
 class Architecture(Entry):
     """The settings of a kind of model. It builds fresh, untrained ones."""
+
+    unfit: ClassVar[Mapping[Role, str]] = {}
+    """The roles in which it would give wrong results, each with the reason."""
+
+    def refusal(self, role: Role) -> str | None:
+        """Why it cannot be an attack's surrogate, or the victim of a defense, if it cannot."""
+        return self.unfit.get(role)
 
     @property
     def pretrained(self) -> bool:

@@ -1,4 +1,4 @@
-"""The stack of message-passing layers that every built-in model is."""
+"""The stack of message-passing layers that most built-in models are."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -18,7 +18,6 @@ from graphward.ops.dropout import Dropout
 from graphward.ops.features import Features
 from graphward.ops.sparse import Sparse
 from graphward.tasks.samples import Samples
-from graphward.tasks.task import Readout
 
 NARROW = 16
 
@@ -27,6 +26,11 @@ def glorot(rows: int, columns: int) -> nn.Parameter:
     # A product with only a few columns is twice as fast when they are stored one after another.
     weight = torch.empty(columns, rows).T if columns < NARROW else torch.empty(rows, columns)
     return nn.Parameter(nn.init.xavier_uniform_(weight))
+
+
+def squared_norms_before(weight: Tensor, gradient: Tensor) -> Tensor:
+    """`‖g Wᵀ‖² = g (WᵀW) gᵀ`, which never leaves the hidden width."""
+    return (gradient @ (weight.T @ weight) * gradient).sum(dim=1)
 
 
 class Layer(nn.Module, ABC):
@@ -79,7 +83,7 @@ class Layered(Architecture):
         return nn.ReLU(inplace=True)
 
     def build(self, data: Samples) -> "Network":
-        return Network(self, data.graph.features.width, data.task.readout(self.hidden, data))
+        return Network(self, data)
 
 
 class Finish(nn.Module):
@@ -96,12 +100,12 @@ class Finish(nn.Module):
 
 
 class Network(Model):
-    def __init__(self, settings: Layered, features: int, readout: Readout) -> None:
+    def __init__(self, settings: Layered, data: Samples) -> None:
         super().__init__()
         self.depth = settings.layers
-        self.readout = readout
+        self.readout = readout = data.task.readout(settings.hidden, data)
         self.drops_out = settings.dropout > 0
-        widths = [features, *[settings.hidden] * (self.depth - 1), readout.width]
+        widths = [data.graph.features.width, *[settings.hidden] * (self.depth - 1), readout.width]
         hidden = [True] * (self.depth - 1) + [readout.activated]
         self.layers = nn.ModuleList(map(settings.layer, widths, widths[1:], hidden))
         self.finishes = nn.ModuleList(Finish(settings) for _ in range(sum(hidden)))
@@ -117,17 +121,21 @@ class Network(Model):
         return features @ self.first.weight
 
     def squared_feature_norms(self, gradient: Tensor) -> Tensor:
-        """`‖g Wᵀ‖² = g (WᵀW) gᵀ`, which never leaves the hidden width."""
-        weight = self.first.weight
-        return (gradient @ (weight.T @ weight) * gradient).sum(dim=1)
+        return squared_norms_before(self.first.weight, gradient)
 
     def classify(self, z: Tensor, samples: Samples) -> Tensor:
-        blocks = samples.graph.blocks(self.depth, self.readout.targets(samples))
-        return self.readout.forward(self._embed(z, blocks), samples)
+        return self.readout.forward(self._embed(z, self.blocks(samples)), samples)
+
+    def blocks(self, samples: Samples) -> list[Block]:
+        return samples.graph.blocks(self.depth, self.readout.targets(samples))
+
+    def is_noisy(self, batch: Samples) -> bool:
+        """Whether training gives each node its own noise, so that no two stay alike."""
+        return self.drops_out
 
     def training_logits(self, batch: Samples) -> Tensor:
-        # Dropout gives each node its own noise, so that no two stay alike.
-        rows = merged(batch, self.depth) if batch.task.batched and not self.drops_out else None
+        mergeable = batch.task.batched and not self.is_noisy(batch)
+        rows = merged(batch, self.depth) if mergeable else None
         if rows is None:
             return self.forward(batch)
         h = self._embed(self.project(rows.features), rows.blocks, rows.counts)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from graphward.data.reading import existing
 from graphward.errors import InputError
-from graphward.models.model import Architecture, Model
+from graphward.models.model import Architecture, Model, Role
 from graphward.storage import read_safetensors
 from graphward.tasks.samples import Samples
 
@@ -51,6 +51,11 @@ def check_weights(module: nn.Module, state: Mapping[str, Tensor], name: str) -> 
     prefixes = [key.removesuffix(longest) for key in state if key.endswith(longest)]
     prefix = min(prefixes, key=len, default="")
     given = {key.removeprefix(prefix): tensor for key, tensor in state.items()}
+    per_node = module.per_node if isinstance(module, Model) else ()
+    if per_node and per_node[0] in given:
+        nodes = given[per_node[0]].numel()
+        for key in per_node:
+            wanted[key] = wanted[key].new_empty(nodes, *wanted[key].shape[1:], device="meta")
     fix = "Check the model's settings, the features and the number of classes."
     for key in [*wanted, *given]:
         if key not in given or key not in wanted:
@@ -75,6 +80,9 @@ class Pretrained(Architecture):
     @property
     def pretrained(self) -> bool:
         return True
+
+    def refusal(self, role: Role) -> str | None:
+        return self.base.refusal(role)
 
     def record(self) -> dict[str, Any]:
         return self.base.record() | {"weights": self.weights}

@@ -47,7 +47,10 @@ def cross_entropy(logits: Tensor, y: Tensor) -> Tensor:
 
 
 def classification_loss(model: Predictor, batch: Samples) -> Tensor:
-    return cross_entropy(model.training_logits(batch), batch.y)
+    logits, y, weight = model.estimate(batch)
+    if weight is None:
+        return cross_entropy(logits, y)
+    return (F.cross_entropy(logits, y, reduction="none") * weight).mean()
 
 
 def fit(
@@ -66,7 +69,8 @@ def fit(
     for epoch in track(range(settings.epochs), "Training"):
         optimiser.rate = settings.rate(epoch)
         for batch in next(epochs):
-            optimiser.descend(loss(model, batch), settings.clip)
+            for _ in range(model.steps(batch) if isinstance(model, Predictor) else 1):
+                optimiser.descend(loss(model, batch), settings.clip)
     if not all(parameter.isfinite().all() for parameter in model.parameters()):
         raise FloatingPointError(
             "Training diverged. Scale the features, check any edge weights, or lower"
