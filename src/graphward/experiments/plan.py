@@ -23,7 +23,7 @@ from graphward.evaluation.threat import ThreatSettings
 from graphward.models import MODELS
 from graphward.models.choice import ModelLike, choose_model
 from graphward.models.model import Architecture
-from graphward.models.weights import Pretrained
+from graphward.models.weights import Pretrained, Weights
 from graphward.saved.folders import model_folder
 from graphward.saved.models import SavedModel
 from graphward.settings import SECTIONS, Sections, Settings
@@ -158,7 +158,7 @@ def choose_victim(
     else:
         defaults = setting.defaults.get("model")
         victim = choose_model(cast(ModelLike, model), setting.name, sections["model"], defaults)
-        victim = Pretrained(base=victim, weights=str(weights)) if weights else victim
+        victim = Pretrained(base=victim, weights=Weights.read(weights)) if weights else victim
     if "batch_size" in sections["train"] and not setting.batched:
         raise InputError(f"train.batch_size has no effect: the {setting.name} task has one batch.")
     training = {**setting.defaults.get("train", {}), **sections["train"]}
@@ -170,7 +170,10 @@ def _check_pairings(plan: Plan, sections: Sections) -> None:
     own_split = own and own.parts is not None and plan.split.own and plan.task.arity == 1
     for key in sorted(sections["split"].keys() - {"own", "trusted"}) if own_split else ():
         raise InputError(f"split.{key} has no effect: the data has its own. Set split.own=false.")
-    if defense and (reason := defense.refusal(victim)):
+    stand_in = plan.surrogate.architecture
+    if reason := stand_in.refusal("surrogate"):
+        raise Unsupported(f'model "{stand_in.name}" cannot be a surrogate: {reason}')
+    if defense and (reason := victim.refusal("defended") or defense.refusal(victim)):
         raise Unsupported(f'defense "{defense.name}" cannot defend model "{victim.name}": {reason}')
     if defense and "trusted" in defense.needs and not (plan.split.trusted or own_split):
         raise Unsupported(f'defense "{defense.name}" needs {NEEDS_TRUSTED}.')

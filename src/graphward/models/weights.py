@@ -1,19 +1,21 @@
 """Weights from a file. Loading never runs code from it."""
 
+import hashlib
 import pickle
 import zipfile
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
-from pydantic import SerializeAsAny
+from pydantic import InstanceOf, SerializeAsAny
 from torch import Tensor, nn
 
 from graphward.data.reading import existing
 from graphward.errors import InputError
 from graphward.models.model import Architecture, Model, Role
-from graphward.storage import read_safetensors
+from graphward.storage import Folder, read_safetensors
 from graphward.tasks.samples import Samples
 
 MAX_BYTES = 8 << 30
@@ -71,11 +73,26 @@ def check_weights(module: nn.Module, state: Mapping[str, Tensor], name: str) -> 
     return given
 
 
+@dataclass(frozen=True)
+class Weights:
+    """Two are equal if their files are, wherever those lie."""
+
+    digest: str
+    name: str = field(compare=False)
+    state: dict[str, Tensor] = field(compare=False, repr=False)
+
+    @classmethod
+    def read(cls, name: Folder) -> Self:
+        state = read_weights(path := Path(name).expanduser())
+        with path.open("rb") as file:
+            return cls(hashlib.file_digest(file, "sha256").hexdigest(), str(name), state)
+
+
 class Pretrained(Architecture):
     """Another architecture, starting from saved weights."""
 
     base: SerializeAsAny[Architecture]
-    weights: str
+    weights: InstanceOf[Weights]
 
     @property
     def pretrained(self) -> bool:
@@ -85,11 +102,9 @@ class Pretrained(Architecture):
         return self.base.refusal(role)
 
     def record(self) -> dict[str, Any]:
-        return self.base.record() | {"weights": self.weights}
+        return self.base.record() | {"weights": self.weights.name}
 
     def build(self, data: Samples) -> Model:
         model = self.base.build(data)
-        model.core.load_state_dict(
-            check_weights(model.core, read_weights(self.weights), self.weights)
-        )
+        model.core.load_state_dict(check_weights(model.core, self.weights.state, self.weights.name))
         return model

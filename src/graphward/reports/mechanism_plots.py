@@ -42,12 +42,13 @@ def _neighbourhood(drawn: Neighbourhood, explainer: str, figure: Figure) -> None
     panel = figure.subplots()
     places = draw_edges(panel, len(drawn.roles), drawn.edges)
     weights, roles = np.array(drawn.importance[explainer]), np.array(drawn.roles)
+    largest = weights.max() if explainer == "saliency" else 1
     present = {role: shape for role, shape in SHAPES.items() if role in drawn.roles}
     for role, (shape, edge) in present.items():
         x, y = places[roles == role].T
         dots = panel.scatter(
             x, y, s=110, c=weights[roles == role], marker=shape, cmap="Blues",
-            edgecolors=edge, linewidths=1.6, vmin=weights.min(), vmax=weights.max(),
+            edgecolors=edge, linewidths=1.6, vmin=0, vmax=largest,
         )  # fmt: skip
     bar = figure.colorbar(dots, shrink=0.7, label=TITLES[explainer])
     bar.solids.set_rasterized(False)  # type: ignore[union-attr]

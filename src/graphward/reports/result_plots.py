@@ -32,7 +32,7 @@ def result_plots(data: Sequence[Row], average: Sequence[str]) -> Iterator[Plot]:
             (5.2, 3.5 + LEGEND_ROW * math.ceil(entries / 3)),
         )
     for setting in settings:
-        having = [row for row in data if setting in row.given]
+        having = [row for row in attacked or data if setting in row.given]
         for number, ((dataset,), rows) in enumerate(grouped(having, ["dataset"]).items(), 1):
             others = [a for a in axes if a != setting and len(grouped(rows, [a])) > 1]
             if len(grouped(rows, [setting])) > 1:

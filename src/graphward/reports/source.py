@@ -1,6 +1,6 @@
 """What a report is made from: a sweep's folder, or a saved run's."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -44,5 +44,14 @@ class Source:
             ]
         except (LookupError, TypeError) as error:
             raise InputError(f"{Result.path(folder)}: is damaged ({error!r}).") from error
+        if labels["defense"] != "none":
+            rows = [*map(_undefended, rows), *rows]
         mechanism = Mechanism.load(folder) if Mechanism.path(folder).exists() else None
         return cls(rows, summary=result.summary, mechanism=mechanism)
+
+
+def _undefended(row: Row) -> Row:
+    """What the same run measured before its defense."""
+    metrics = {name: row.metrics.get(f"{name}_undefended") for name in ("asr", "accuracy")}
+    metrics |= {k: v for k, v in row.metrics.items() if "clean_model" in k or k == "base_rate"}
+    return replace(row, labels=row.labels | {"defense": "none"}, metrics=metrics, warnings=[])

@@ -14,7 +14,7 @@ from graphward.errors import InputError
 from graphward.models import MODELS
 from graphward.models.choice import ModelLike, choose_model
 from graphward.models.model import Architecture, Model
-from graphward.models.weights import Pretrained, check_weights
+from graphward.models.weights import Pretrained, Weights, check_weights
 from graphward.storage import Document, Folder
 from graphward.tasks import TASKS
 from graphward.tasks.samples import Samples
@@ -79,7 +79,7 @@ class SavedModel(Document):
         return dataset if own else dataset.in_order(list(map(str, self.classes)))
 
     def pretrained(self, folder: Folder, model: ModelLike | None = None) -> Pretrained:
-        weights = str(self.path(folder).with_suffix(".safetensors"))
+        weights = Weights.read(self.path(folder).with_suffix(".safetensors"))
         return Pretrained(base=rebuilt(self.architecture, self.task, model), weights=weights)
 
     def restore(self, folder: Folder, data: Samples, model: ModelLike | None) -> Model:
@@ -87,7 +87,7 @@ class SavedModel(Document):
         if model is None:  # Sizes in the file are checked against its tensors before any is spent.
             with torch.device("meta"):
                 outline = architecture.base.build(data)
-            check_weights(outline, self.tensors(folder), architecture.weights)
+            check_weights(outline, architecture.weights.state, architecture.weights.name)
         return architecture.build(data).eval()
 
 

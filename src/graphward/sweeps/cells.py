@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -112,8 +111,9 @@ class Planner:
 
     def _identity(self, entry: object) -> dict[str, str]:
         if isinstance(entry, Pretrained):
-            weights = hashlib.sha256(Path(entry.weights).read_bytes()).hexdigest()
-            return self._identity(entry.base) | {"weights": weights + self.code.of(entry)}
+            return self._identity(entry.base) | {
+                "weights": entry.weights.digest + self.code.of(entry)
+            }
         if isinstance(entry, OwnModule):
             return {"name": self.code.of(entry.maker) + self.code.of(entry)}
         return {} if entry is None else {"name": self.code.of(entry)}
