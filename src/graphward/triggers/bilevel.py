@@ -1,6 +1,6 @@
 """Training a generator against a surrogate that learns from its triggers (Algorithm 1)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import cycle, islice
@@ -9,6 +9,7 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
+from graphward.data.dataset import UNLABELLED
 from graphward.models.model import Model
 from graphward.progress import track
 from graphward.settings import Settings
@@ -22,11 +23,15 @@ from graphward.triggers.trigger import Losses
 
 MAX_BATCHES = 32
 """Outer batches are indexed once and then reused in turn."""
+CROWDED_BATCHES = 16
+"""Fewer of those that each index the whole graph."""
 
 OuterLoss = Callable[[Model, Scaffold, Pattern], Tensor]
+Adversary = Callable[[Pattern, Pattern], Tensor]
+"""Learns from the hosts' triggers, and then gives a further loss on an outer batch's."""
 
 
-class BilevelSettings(Settings):
+class LoopSettings(Settings):
     epochs: PositiveInt = 200
     """Steps of the generator."""
     inner_steps: PositiveInt = 1
@@ -35,6 +40,9 @@ class BilevelSettings(Settings):
     """The generator's step size."""
     hidden: PositiveInt = 16
     """The generator's hidden width."""
+
+
+class BilevelSettings(LoopSettings):
     batch_size: PositiveInt = 32
     """Samples that get a trigger in each step of the generator."""
     fanout: PositiveInt = 16
@@ -43,34 +51,84 @@ class BilevelSettings(Settings):
     """When a trigger's first node is a plain copy of its host. The paper has `never`."""
 
 
+class Bilevel:
+    """A surrogate and a generator that step in turn. No gradient passes through the inner steps."""
+
+    def __init__(self, access: Access, hosts: Tensor, kind: type[Generator], shape: Shape) -> None:
+        data = access.data.relabelled(hosts, torch.full_like(hosts, access.target))
+        self.poisoned = Scaffold(data, hosts, shape.size)
+        self.surrogate = access.surrogate.architecture.build(data)
+        self.training = access.surrogate.settings
+        self.generator = kind(shape)
+
+    def train(
+        self,
+        settings: LoopSettings,
+        outer_batches: Sequence[Scaffold],
+        outer_loss: OuterLoss,
+        adversary: Adversary | None = None,
+        keep_best: bool = False,
+    ) -> tuple[Generator, Losses]:
+        """The last generator or, with `keep_best`, the one of lowest loss on the first batch.
+
+        The losses leave out the adversary's: it learns too, so that one need not fall.
+        """
+        poisoned, surrogate, generator = self.poisoned, self.surrogate, self.generator
+        inner = self.training.optimiser(surrogate)
+        outer = Adam(generator.parameters(), settings.learning_rate)
+        batches = cycle(outer_batches)
+        untrained = deepcopy(generator)
+        kept, lowest = deepcopy(generator) if keep_best else generator, torch.inf
+
+        for _ in track(range(settings.epochs), "Learning the trigger"):
+            with torch.no_grad():
+                planted = generator(poisoned.host_rows, poisoning=True)
+                training = poisoned.fill(planted)
+            surrogate.train().requires_grad_(True)
+            for _ in range(settings.inner_steps):  # Equation 11
+                step = next(training.task.batches(training, self.training.batch_size))
+                inner.descend(classification_loss(surrogate, step))
+
+            surrogate.eval().requires_grad_(False)
+            batch = next(batches)
+            pattern = generator(batch.host_rows)
+            loss = outer_loss(surrogate, batch, pattern)
+            if adversary:
+                loss = loss + adversary(planted, pattern)
+            if keep_best and batch is outer_batches[0] and loss.item() < lowest:
+                lowest = loss.item()
+                kept.load_state_dict(generator.state_dict())
+            outer.descend(loss)  # Equation 12
+
+        batch = next(batches)
+        losses = (outer_loss(surrogate, batch, g(batch.host_rows)) for g in (untrained, kept))
+        return kept.eval(), Losses(*(loss.item() for loss in losses))
+
+
 def train_generator(
     access: Access, hosts: Tensor, settings: BilevelSettings, outer_loss: OuterLoss
 ) -> tuple[Generator, Losses]:
-    """No gradient passes through the inner steps."""
-    data = access.data.relabelled(hosts, torch.full_like(hosts, access.target))
-    poisoned = Scaffold(data, hosts, access.trigger_size)
-    surrogate = access.surrogate.architecture.build(data)
-    generator = Generator(Shape.of(access, settings.hidden, settings.relay))
-    inner = access.surrogate.settings.optimiser(surrogate)
-    outer = Adam(generator.parameters(), settings.learning_rate)
-    batches = cycle(_outer_batches(access, settings, surrogate.depth))
-    untrained = deepcopy(generator)
+    """The loop on any task, with each outer sample triggered as if it were the only one."""
+    loop = Bilevel(access, hosts, Generator, Shape.of(access, settings.hidden, settings.relay))
+    return loop.train(settings, _outer_batches(access, settings, loop.surrogate.depth), outer_loss)
 
-    for _ in track(range(settings.epochs), "Learning the trigger"):
-        with torch.no_grad():
-            training = poisoned.fill(generator(poisoned.host_rows, poisoning=True))
-        surrogate.train().requires_grad_(True)
-        for _ in range(settings.inner_steps):  # Equation 11
-            step = next(data.task.batches(training, access.surrogate.settings.batch_size))
-            inner.descend(classification_loss(surrogate, step))
 
-        surrogate.eval().requires_grad_(False)
-        batch = next(batches)
-        outer.descend(outer_loss(surrogate, batch, generator(batch.host_rows)))  # Equation 12
+def crowded_batches(access: Access, hosts: Tensor, size: int, most: int) -> list[Scaffold]:
+    """The whole training data, with triggers on the hosts and then on `size` unlabelled samples.
 
-    batch = next(batches)
-    losses = (outer_loss(surrogate, batch, g(batch.host_rows)) for g in (untrained, generator))
-    return generator.eval(), Losses(*(loss.item() for loss in losses))
+    All of those are aimed at the target. No two batches share an unlabelled sample.
+    """
+    data = access.data
+    free = (data.y == UNLABELLED).index_fill(0, hosts, False).nonzero().squeeze(1)
+    drawn = free[torch.randperm(len(free))].split(size)[: min(most, max(1, len(free) // size))]
+    return [
+        Scaffold(
+            data.relabelled(aimed, torch.full_like(aimed, access.target)),
+            aimed,
+            access.trigger_size,
+        )
+        for aimed in (torch.cat([hosts, batch]) for batch in drawn)
+    ]
 
 
 def _outer_batches(access: Access, settings: BilevelSettings, depth: int) -> list[Scaffold]:

@@ -36,15 +36,38 @@ class Generator(LearnedTrigger):
         h = self.body.forward(hosts.flatten(1) / shape.typical_norm).relu_()
         h = torch.cat([h, h.new_ones(count, 1)], dim=1)
         residual = (h * (shape.typical_norm / shape.width**0.5)) @ self.feature_head
-        base = hosts if self.blend is None else (1 + self.blend) @ hosts
-        x = residual.view(count, shape.size, shape.width) + base
+        x = self.rows(residual.view(count, shape.size, shape.width), hosts)
         if shape.relay == "always" or (shape.relay == "training" and poisoning):
             x[:, 0] = hosts[:, 0]
-        edges = straight_through((h @ self.edge_head).sigmoid())
+        edges = straight_through(self.soft_edges(h @ self.edge_head))
         return Pattern(shortened(x.view(-1, shape.width), shape.max_norm), edges)
+
+    def rows(self, output: Tensor, hosts: Tensor) -> Tensor:
+        return output + (hosts if self.blend is None else (1 + self.blend) @ hosts)
+
+    def soft_edges(self, output: Tensor) -> Tensor:
+        return output.sigmoid()
 
     @torch.no_grad()
     def edit(self, samples: Samples, poisoning: bool = False) -> Edit:
         pattern = self.forward(samples.task.host_rows(samples), poisoning)
         sites = samples.task.sites(samples, self.shape.size)
         return sites.edit(Features((pattern.x,)), pattern.edges.bool())
+
+
+class PlainGenerator(Generator):
+    """The generator of UGBA's code, whose heads' outputs are the trigger itself.
+
+    So a trigger starts as noise without inner edges, and resembles its host only if a loss asks.
+    """
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        bound = shape.hidden**-0.5
+        nn.init.uniform_(self.feature_head, -bound, bound)
+
+    def rows(self, output: Tensor, hosts: Tensor) -> Tensor:
+        return output
+
+    def soft_edges(self, output: Tensor) -> Tensor:
+        return output

@@ -21,6 +21,7 @@ class Scaffold:
     def __init__(self, data: Samples, hosts: Tensor, size: int) -> None:
         chosen = data[hosts]
         sites = data.task.sites(chosen, size)
+        self.host_anchors = chosen.anchors
         self.host_rows = data.task.host_rows(chosen)
         self.members = sites.members.flatten()
         blank = self.host_rows[0, 0].expand(len(self.members), -1)
