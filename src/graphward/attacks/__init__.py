@@ -2,10 +2,36 @@
 
 from graphward.attacks.attack import Attack
 from graphward.attacks.ba_logic import BaLogic
+from graphward.attacks.cgba import CGBA
+from graphward.attacks.dpgba import DPGBA, CleanDPGBA
+from graphward.attacks.eba import EBA, CleanEBA
+from graphward.attacks.ecgba import ECGBA
 from graphward.attacks.erba import ERBA
 from graphward.attacks.gba import GBA
 from graphward.attacks.gta import GTA
 from graphward.attacks.mia import MIA
+from graphward.attacks.node_gta import CleanGTA, NodeGTA
+from graphward.attacks.sba import SBA
+from graphward.attacks.ugba import UGBA, CleanUGBA
 from graphward.catalogue import Catalogue
 
-ATTACKS = Catalogue[Attack]("attack", Attack, BaLogic, ERBA, GBA, MIA, GTA)
+ATTACKS = Catalogue[Attack](
+    "attack",
+    Attack,
+    BaLogic,
+    ERBA,
+    SBA,
+    EBA,
+    CleanEBA,
+    ECGBA,
+    CGBA,
+    UGBA,
+    CleanUGBA,
+    DPGBA,
+    CleanDPGBA,
+    GBA,
+    MIA,
+    NodeGTA,
+    GTA,
+    CleanGTA,
+)

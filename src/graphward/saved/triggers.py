@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from graphward.attacks.eba import ExplainedFeatures
 from graphward.attacks.gta import AdaptiveTrigger
 from graphward.attacks.mia import ExplainedTrigger
 from graphward.data.dataset import Label
@@ -15,12 +16,16 @@ from graphward.saved.models import rebuilt
 from graphward.storage import Document, Folder
 from graphward.tasks.samples import Samples
 from graphward.training.seeds import CPU
-from graphward.triggers.generator import Generator
+from graphward.triggers.generator import Generator, PlainGenerator
+from graphward.triggers.overwriting import FixedFeatures
 from graphward.triggers.trigger import FixedTrigger, Trigger
 
 KINDS: dict[str, type[Trigger]] = {
     "fixed": FixedTrigger,
     "generator": Generator,
+    "plain-generator": PlainGenerator,
+    "fixed-features": FixedFeatures,
+    "explained-features": ExplainedFeatures,
     "explained": ExplainedTrigger,
     "adaptive": AdaptiveTrigger,
 }
