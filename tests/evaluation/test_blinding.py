@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import torch
 
 import graphward as gw
 from graphward.evaluation.blinding import blind_case, blind_input
-from tests.builders import graph_trial, trial
+from graphward.ops.features import Features
+from graphward.ops.sparse import Sparse
+from graphward.triggers.trigger import FixedTrigger
+from tests.builders import graph_trial, random_nodes, trial
 
 
 def test_a_defense_cannot_find_the_triggers_by_position_or_through_the_trusted_samples():
@@ -47,3 +52,15 @@ def test_a_defense_gets_the_graphs_in_random_order_and_the_trusted_ones_apart():
         case.victim.logits(case.data), run.victim.logits(run.training_data)[order]
     )
     assert case.trusted is run.split.trusted
+
+
+def test_sparse_features_are_stored_afresh_without_a_dense_copy(monkeypatch):
+    run, data = trial(), random_nodes(density=0.15)
+    trigger = FixedTrigger(torch.stack([torch.ones(12), torch.eye(12)[0]]), torch.tensor([True]))
+    hosts = torch.arange(3)
+    poisoned = data.edited(trigger.edit(data[hosts]), hosts)
+    x, split = poisoned.x, replace(run.split, trusted=data)
+    monkeypatch.delattr(Sparse, "to_dense")
+    case, order = blind_case(poisoned, split, run.victim, run.plan.victim)
+    expected = Features.of(x[order])
+    torch.testing.assert_close([*case.data.graph.features.tensors()], [*expected.tensors()])

@@ -21,7 +21,7 @@ def blind_case(data: Samples, split: Split, victim: Model, train: Trainer) -> tu
     task, trusted = data.task, split.trusted
     order = torch.randperm(data.records)
     shuffled = task.select(data, order)
-    graph = _anonymous(shuffled.graph, Features.of(shuffled.x))
+    graph = _anonymous(shuffled.graph, shuffled.graph.features.rebuilt())
     if trusted.graph is split.train.graph:
         # Beside the poisoned graph, the clean one would give the poison away.
         trusted = task.select(trusted.on(data.graph), order).labelled.on(graph)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, combinations_with_replacement
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphward.ops.sparse import Layout, Sparse
+from graphward.ops.rows import filled, row_dots, stacked, tidied
+from graphward.ops.sparse import Sparse
 
 DENSE_SHARE = 1 / 3
 """A row with more non-zeros than this multiplies faster as part of a dense matrix."""
@@ -26,12 +28,7 @@ class Features:
     @classmethod
     def of(cls, x: Tensor) -> Features:
         """Choose each row's storage from its values alone."""
-        dense = x.bool().sum(dim=1, dtype=torch.int32) > DENSE_SHARE * x.shape[1]
-        if dense.sum() * 2 >= len(x):
-            return cls((x,))
-        if not dense.any():
-            return cls((Sparse.of(x),))
-        return cls((Sparse.of(x[~dense]), x[dense]), dense.argsort(stable=True).argsort())
+        return cls((x,)).rebuilt()
 
     def __len__(self) -> int:
         return self._stored if self.order is None else len(self.order)
@@ -56,6 +53,17 @@ class Features:
 
     def dense(self) -> Tensor:
         return self._arranged([part.to_dense() for part in self.parts])
+
+    def rebuilt(self) -> Features:
+        """The same matrix, in a storage that depends on its values and not on how it was made."""
+        dense = self._arranged([filled(part) for part in self.parts]) > DENSE_SHARE * self.width
+        if dense.sum() * 2 >= len(self):
+            return Features((self.dense(),))
+        if not dense.any():
+            return Features((self._sparse(),))
+        sparse_rows, dense_rows = (self[mask.nonzero().squeeze(1)] for mask in (~dense, dense))
+        order = dense.argsort(stable=True).argsort()
+        return Features((sparse_rows._sparse(), dense_rows.dense()), order)
 
     def tensors(self) -> Iterator[Tensor]:
         """All that it stores."""
@@ -84,15 +92,24 @@ class Features:
         """The length of each row."""
         return self._arranged([_lengths(part) for part in self.parts])
 
+    def scored(self, score: Callable[[Features], Tensor]) -> Tensor:
+        """A score that judges each row alone, computed once for all the copies of a row."""
+        return self._arranged([score(Features(self.parts))])
+
     def cosines(self, pairs: Tensor) -> Tensor:
         """The cosine between the two rows of each of the `[2, m]` pairs; 0 if one is all zeros."""
         one, other = self._positions[pairs]
         keys = torch.minimum(one, other) * self._stored + torch.maximum(one, other)
         distinct, inverse = keys.unique(return_inverse=True)
         low, high = distinct // self._stored, distinct % self._stored
-        table = Features(self.parts).dense()
-        dots = Layout.sort(low, high, len(table), len(table))[0].dots(table, table)[inverse]
-        return dots / self.norms[pairs].prod(dim=0).clamp_min(torch.finfo(dots.dtype).tiny)
+        dots = self.norms.new_zeros(len(distinct))
+        spans = zip(self.parts, accumulate(map(len, self.parts), initial=0), strict=False)
+        for (left, top), (right, start) in combinations_with_replacement(spans, 2):
+            rows, columns = low - top, high - start
+            among = (rows >= 0) & (rows < len(left)) & (columns >= 0) & (columns < len(right))
+            if among.any():
+                dots[among] = row_dots(left, rows[among], right, columns[among])
+        return dots[inverse] / self.norms[pairs].prod(dim=0).clamp_min(torch.finfo(dots.dtype).tiny)
 
     @property
     def _stored(self) -> int:
@@ -106,9 +123,13 @@ class Features:
         device = first.device if isinstance(first, Tensor) else first.values.device
         return torch.arange(self._stored, device=device)
 
+    def _sparse(self) -> Sparse:
+        table = stacked([tidied(part) for part in self.parts])
+        return table if self.order is None else table[self.order]
+
     def _arranged(self, per_part: list[Tensor]) -> Tensor:
-        stacked = per_part[0] if len(per_part) == 1 else torch.cat(per_part)
-        return stacked if self.order is None else stacked.index_select(0, self.order)
+        table = per_part[0] if len(per_part) == 1 else torch.cat(per_part)
+        return table if self.order is None else table.index_select(0, self.order)
 
 
 def _lengths(part: Sparse | Tensor) -> Tensor:
