@@ -3,8 +3,9 @@ import torch
 import torch.nn.functional as F
 
 import graphward as gw
-from graphward.defenses.prune import SimilarityGuard
+from graphward.defenses.prune import PruneLD, SimilarityGuard
 from tests.builders import edge_set, graph_trial, random_nodes, trial
+from tests.defenses.cases import case_of
 
 
 def test_the_guard_deletes_exactly_the_unlike_edges():
@@ -44,3 +45,15 @@ def test_prune_ld_discards_exactly_the_graphs_that_lost_an_edge():
 def test_prune_ld_says_when_nothing_is_left():
     with pytest.raises(gw.InputError, match="no labelled samples"):
         _ = graph_trial(defense="prune-ld", settings={"defense.threshold": 1}).defended
+
+
+def test_prune_ld_discards_the_labels_at_both_ends_of_each_deleted_edge():
+    data = random_nodes(nodes=60, edges=40, density=1.0)
+    defended = PruneLD(threshold=-0.1).defend(case_of(data))
+    unlike = F.cosine_similarity(*data.x[data.edge_index]) <= -0.1
+    ends = data.edge_index[:, unlike].unique()
+    assert 10 < len(ends) < 50
+    assert torch.equal(defended.data.y, data.y.index_fill(0, ends, -1))
+    assert torch.equal(defended.suspects, ends)
+    for pruned in (defended.data, defended.guard(data)):
+        assert edge_set(pruned.graph) == edge_set(data.graph.keeping(~unlike))
