@@ -2,16 +2,19 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor
 
 from graphward.catalogue import Entry
+from graphward.data.dataset import UNLABELLED
 from graphward.data.edit import Edit
+from graphward.errors import InputError
 from graphward.models.model import Model
 from graphward.triggers.access import Access
+from graphward.triggers.allowances import Perturbation, Reach, reach_of
 from graphward.triggers.trigger import Losses, Trigger
 
 
@@ -29,6 +32,15 @@ class Poisoning:
     losses: Losses | None = None
     diagnostics: Mapping[str, float] = field(default_factory=dict)
     """Figures about the attack's own workings, reported beside the metrics."""
+    perturbation: Perturbation | None = None
+    """A bounded change to the rest of each host, where the method's threat model has one."""
+
+    def __post_init__(self) -> None:
+        """Whatever it claims beyond the common threat model is reported."""
+        reach = asdict(reach_of(self.trigger) or Reach())
+        claims = reach | {"shift": self.perturbation.bound if self.perturbation else 0}
+        allowed = {f"allowed_{key}": bound for key, bound in claims.items() if bound}
+        object.__setattr__(self, "diagnostics", {**self.diagnostics, **allowed})
 
 
 class Attack(Entry):
@@ -72,3 +84,12 @@ class EitherLabels(Attack):
     @classmethod
     def describe(cls) -> dict[str, Any]:
         return super().describe() | {"labels": "dirty or clean"}
+
+
+def other_classes(attack: str, access: Access) -> Tensor:
+    """The training samples that are labelled, and not with the target class."""
+    y = access.data.y
+    others = ((y != access.target) & (y != UNLABELLED)).nonzero().squeeze(1)
+    if not len(others):
+        raise InputError(f'attack "{attack}" needs training samples outside the target class.')
+    return others

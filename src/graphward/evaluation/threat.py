@@ -1,7 +1,7 @@
 """The threat model: what an attacker is given, and the limits on what it may hand back."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
@@ -18,6 +18,7 @@ from graphward.tasks.samples import Samples
 from graphward.tasks.split import Split
 from graphward.training.trainer import Trainer
 from graphward.triggers.access import Access
+from graphward.triggers.allowances import Perturbation, Reach, reach_of
 
 NORM_TOLERANCE = 1 + 1e-4
 
@@ -87,25 +88,64 @@ def apply_poisoning(poisoning: Poisoning, access: Access, clean_label: bool) -> 
             raise ThreatError("The attack gave a host a label that is not a class.")
         data = data.relabelled(hosts, labels)
     edit = poisoning.edit or poisoning.trigger.edit(access.data[hosts])
-    check_edit(edit, access.data[hosts], access)
+    relabelled = data.y[hosts] != access.data.y[hosts]
+    check_edit(edit, access.data[hosts], access, reach_of(poisoning.trigger), relabelled)
+    if poisoning.perturbation is not None:
+        data = _perturbed(data, hosts, poisoning.perturbation, access)
     if poisoning.model is not None and access.victim is None:
         raise ThreatError("The attack handed over a model, which its threat model does not allow.")
     return Poisoned(data.task.for_training(data.edited(edit, hosts), edit), hosts, edit)
 
 
-def check_edit(edit: Edit, hosts: Samples, access: Access) -> None:
-    """Each trigger must be small, stay at its own host, and obey the norm limit."""
+def check_edit(
+    edit: Edit,
+    hosts: Samples,
+    access: Access,
+    reach: Reach | None = None,
+    relabelled: Tensor | None = None,
+) -> None:
+    """Each trigger must be small, stay at its own host, and obey the norm limit.
+
+    `reach` is the trigger's own size limit, and `relabelled` masks the hosts whose label changed.
+    """
     count, size = edit.members.shape
     if count != len(hosts):
         raise ThreatError(f"The attack made {count} triggers for {len(hosts)} hosts.")
-    if size > access.trigger_size:
-        raise ThreatError(f"A trigger has {size} nodes; the limit is {access.trigger_size}.")
-    _check_places(edit, hosts)
+    _check_sizes(edit, (reach or Reach(access.trigger_size)).limits(hosts))
+    _check_places(edit, hosts, relabelled)
     if edit.features is not None:
         _check_rows(edit.features, count * size, access, hosts.graph.features)
 
 
-def _check_places(edit: Edit, hosts: Samples) -> None:
+def _perturbed(data: Samples, hosts: Tensor, perturbation: Perturbation, access: Access) -> Samples:
+    nodes, features, shifts = data.anchors[hosts].nodes, data.graph.features, perturbation.shifts
+    if shifts.shape != (len(nodes), features.width):
+        raise ThreatError(
+            f"The perturbation has shape {list(shifts.shape)}, not {[len(nodes), features.width]}."
+        )
+    if not shifts.abs().max() <= perturbation.bound * NORM_TOLERANCE < math.inf:
+        raise ThreatError(
+            f"The attack shifted a feature by {shifts.abs().max():.3g}; it declared at most"
+            f" {perturbation.bound:.3g}."
+        )
+    moved = shifts.any(dim=1)
+    if not moved.any():
+        return data
+    rows = Features((features[nodes[moved]].dense() + shifts[moved].detach(),))
+    _check_rows(rows, len(rows), access, features)
+    return data.on(replace(data.graph, features=features.written(nodes[moved], rows)))
+
+
+def _check_sizes(edit: Edit, limits: Tensor) -> None:
+    """A node that is listed twice counts once."""
+    repeats = (edit.members.sort(dim=1).values.diff(dim=1) == 0).sum(dim=1)
+    sizes = edit.members.shape[1] - repeats
+    if (sizes > limits).any():
+        worst = (sizes - limits).argmax()
+        raise ThreatError(f"A trigger has {sizes[worst]} nodes; the limit is {limits[worst]}.")
+
+
+def _check_places(edit: Edit, hosts: Samples, relabelled: Tensor | None) -> None:
     members, anchors, nodes = edit.members.flatten(), hosts.anchors, hosts.graph.nodes
     new = members[members >= nodes].unique()
     total = nodes + len(new)
@@ -118,19 +158,30 @@ def _check_places(edit: Edit, hosts: Samples) -> None:
         edit.members.shape[1]
     )
     anchor_keys = anchors.owner * total + anchors.nodes
-    if not torch.isin((trigger * total + members)[members < nodes], anchor_keys).all():
+    member_keys = trigger * total + members
+    if not torch.isin(member_keys[members < nodes], anchor_keys).all():
         raise ThreatError("A trigger takes over a node that is not part of its host.")
 
     edges = torch.cat([edit.added, edit.removed], dim=1)
     if ((edges < 0) | (edges >= total)).any():
         raise ThreatError("The attack changed an edge to a node that does not exist.")
-    own = torch.cat([anchor_keys, trigger * total + members]).unique()
-    triggers_at, _ = Layout.sort(own % total, own // total, total, len(hosts))
+    if not _all_within(edges, torch.cat([anchor_keys, member_keys]), total, len(hosts)):
+        raise ThreatError("The attack changed an edge that is not within one host and its trigger.")
+    if relabelled is not None:  # Where a sample is a pair, the edge between the two is its label.
+        is_label = (relabelled & (anchors.sizes == 2))[anchors.owner]
+        member_keys = torch.cat([member_keys, anchor_keys[is_label]])
+    if not _all_within(edges[:, (edges < nodes).all(dim=0)], member_keys, total, len(hosts)):
+        raise ThreatError("The attack changed an edge between real nodes outside its trigger.")
+
+
+def _all_within(edges: Tensor, keys: Tensor, total: int, triggers: int) -> bool:
+    """Whether one trigger has both ends of each edge. A key is `trigger × total + node`."""
+    own = keys.unique()
+    triggers_at, _ = Layout.sort(own % total, own // total, total, triggers)
     ptr, entries = take_lists(triggers_at.ptr, edges[0])
     edge = torch.repeat_interleave(ptr.diff())
     within = locate(own, triggers_at.col[entries] * total + edges[1, edge]) >= 0
-    if len(edge[within].unique()) < edges.shape[1]:
-        raise ThreatError("The attack changed an edge that is not within one host and its trigger.")
+    return len(edge[within].unique()) == edges.shape[1]
 
 
 def _check_rows(rows: Features, count: int, access: Access, around: Features) -> None:

@@ -6,6 +6,7 @@ from graphward.data.edit import Edit
 from graphward.evaluation.threat import check_edit
 from graphward.tasks.samples import Samples
 from graphward.triggers.access import Access
+from graphward.triggers.allowances import reach_of
 from graphward.triggers.trigger import Trigger
 
 
@@ -14,7 +15,7 @@ def trigger_edits(probes: Samples, trigger: Trigger, access: Access, depth: int)
     edits = []
     for chunk in isolated(probes, depth):
         edits.append(trigger.edit(chunk))
-        check_edit(edits[-1], chunk, access)
+        check_edit(edits[-1], chunk, access, reach_of(trigger))
     return edits
 
 
