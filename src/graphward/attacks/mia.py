@@ -1,7 +1,6 @@
 """MIA: GBA on the nodes that an explainer finds most important."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import PositiveInt
@@ -9,10 +8,11 @@ from torch import Tensor
 
 from graphward.attacks.gba import GBA
 from graphward.models.model import Model
-from graphward.scores.explainer import STEPS, node_masks
+from graphward.scores.explainer import STEPS
 from graphward.tasks.samples import Samples
 from graphward.tasks.sites import Sites
 from graphward.triggers.access import Access
+from graphward.triggers.places import importance
 from graphward.triggers.trigger import FixedTrigger, Trigger
 
 
@@ -55,8 +55,6 @@ class ExplainedTrigger(FixedTrigger):
         return cls(pattern, surrogate(), MIA.parse("attack", arguments["settings"]))
 
     def sites(self, samples: Samples) -> Sites:
-        copies = samples.copies(self.surrogate.depth)
-        predicted = replace(copies, y=self.surrogate.predict(copies))
-        masks = node_masks(self.surrogate, predicted, self.settings.steps)
+        masks = importance(self.surrogate, samples, self.settings.steps)
         priority = masks if self.settings.nodes == "most" else -masks
         return Sites.replacing(samples.anchors, priority, samples.graph.nodes, self.size)
