@@ -110,7 +110,9 @@ class LinkTask(Task):
 
     def for_training(self, data: Samples, edit: Edit) -> Samples:
         """A victim cannot tell a trigger's edges from the rest, so it learns them as links too."""
-        added = distinct_pairs(edit.added, data.graph.nodes)
+        nodes = data.graph.nodes
+        added, known = distinct_pairs(edit.added, nodes), _pairs(data)[:, data.y == LINKED]
+        added = added[:, ~torch.isin(pair_keys(added, nodes), pair_keys(known, nodes))]
         anchors = Anchors.of(torch.cat([_pairs(data), added], dim=1).T)
         return replace(data, anchors=anchors, y=F.pad(data.y, (0, added.shape[1]), value=LINKED))
 
