@@ -8,30 +8,24 @@ from graphward.attacks.eba import EBA, CleanEBA
 from graphward.attacks.ecgba import ECGBA
 from graphward.attacks.erba import ERBA
 from graphward.attacks.gba import GBA
+from graphward.attacks.gclba import GCLBA
 from graphward.attacks.gta import GTA
+from graphward.attacks.lb import LB
 from graphward.attacks.mia import MIA
 from graphward.attacks.node_gta import CleanGTA, NodeGTA
+from graphward.attacks.ops_gfs import OPSGFS
+from graphward.attacks.pso_lb import PSOLB
 from graphward.attacks.sba import SBA
+from graphward.attacks.sclba import SCLBA
+from graphward.attacks.sntba import SNTBA
+from graphward.attacks.trap import TRAP
+from graphward.attacks.uat import UATT, UATU
 from graphward.attacks.ugba import UGBA, CleanUGBA
 from graphward.catalogue import Catalogue
 
 ATTACKS = Catalogue[Attack](
-    "attack",
-    Attack,
-    BaLogic,
-    ERBA,
-    SBA,
-    EBA,
-    CleanEBA,
-    ECGBA,
-    CGBA,
-    UGBA,
-    CleanUGBA,
-    DPGBA,
-    CleanDPGBA,
-    GBA,
-    MIA,
-    NodeGTA,
-    GTA,
-    CleanGTA,
-)
+    "attack", Attack, BaLogic,
+    ERBA, SBA, EBA, CleanEBA, ECGBA, CGBA, NodeGTA, CleanGTA, UGBA, CleanUGBA, DPGBA, CleanDPGBA,
+    GBA, MIA, GTA, TRAP, SCLBA, GCLBA, OPSGFS, UATU, UATT,
+    SNTBA, LB, PSOLB,
+)  # fmt: skip

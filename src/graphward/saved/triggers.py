@@ -7,6 +7,10 @@ import torch
 from graphward.attacks.eba import ExplainedFeatures
 from graphward.attacks.gta import AdaptiveTrigger
 from graphward.attacks.mia import ExplainedTrigger
+from graphward.attacks.ops_gfs import WaveTrigger
+from graphward.attacks.sclba import TypeTrigger
+from graphward.attacks.trap import FlipTrigger
+from graphward.attacks.uat import PatchTrigger
 from graphward.data.dataset import Label
 from graphward.errors import InputError
 from graphward.models.choice import ModelLike
@@ -16,6 +20,7 @@ from graphward.saved.models import rebuilt
 from graphward.storage import Document, Folder
 from graphward.tasks.samples import Samples
 from graphward.training.seeds import CPU
+from graphward.triggers.bridge import Bridge
 from graphward.triggers.generator import Generator, PlainGenerator
 from graphward.triggers.overwriting import FixedFeatures
 from graphward.triggers.trigger import FixedTrigger, Trigger
@@ -28,6 +33,11 @@ KINDS: dict[str, type[Trigger]] = {
     "explained-features": ExplainedFeatures,
     "explained": ExplainedTrigger,
     "adaptive": AdaptiveTrigger,
+    "flips": FlipTrigger,
+    "type": TypeTrigger,
+    "wave": WaveTrigger,
+    "patch": PatchTrigger,
+    "bridge": Bridge,
 }
 
 
