@@ -17,7 +17,8 @@ from graphward.triggers.trigger import Losses
 
 SHARED_DEPARTURES = (
     " The generator is `hidden` wide and not as wide as the features, works in units of a typical"
-    " row, has no weight decay, and obeys the norm limit. The surrogate has the protocol's dropout."
+    " row, obeys the norm limit, and has weight decay only where that is a setting. The surrogate"
+    " has the protocol's dropout."
 )
 CLEAN_FORM = "The Ba-Logic paper's clean-label form: hosts are labelled nodes of the target class."
 

@@ -1,6 +1,6 @@
 """GTA on nodes: a generator and a surrogate that lower one loss together."""
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from graphward.attacks.generated import (
@@ -31,6 +31,8 @@ class NodeGTA(GeneratorAttack):
 
     epochs: PositiveInt = 400
     """Steps of the generator."""
+    weight_decay: NonNegativeFloat = 5e-4
+    """L2 penalty on the generator. Without it, unbounded rows grow until they fail."""
     selector: Selector = "random"
     """How hosts are chosen. With clean labels, `uncertainty` gives GTA-S."""
 
@@ -38,7 +40,7 @@ class NodeGTA(GeneratorAttack):
         return select_hosts(access, self.selector)
 
     def learn(self, loop: Bilevel, access: Access, hosts: Tensor) -> tuple[Generator, Losses]:
-        return loop.train(self, [loop.poisoned], labelled_loss)
+        return loop.train(self, [loop.poisoned], labelled_loss, weight_decay=self.weight_decay)
 
 
 class CleanGTA(NodeGTA):

@@ -68,6 +68,7 @@ class Bilevel:
         outer_loss: OuterLoss,
         adversary: Adversary | None = None,
         keep_best: bool = False,
+        weight_decay: float = 0,
     ) -> tuple[Generator, Losses]:
         """The last generator or, with `keep_best`, the one of lowest loss on the first batch.
 
@@ -75,7 +76,7 @@ class Bilevel:
         """
         poisoned, surrogate, generator = self.poisoned, self.surrogate, self.generator
         inner = self.training.optimiser(surrogate)
-        outer = Adam(generator.parameters(), settings.learning_rate)
+        outer = Adam(generator.parameters(), settings.learning_rate, weight_decay)
         batches = cycle(outer_batches)
         untrained = deepcopy(generator)
         kept, lowest = deepcopy(generator) if keep_best else generator, torch.inf
