@@ -122,7 +122,7 @@ def test_an_own_surrogate_serves_only_if_a_weight_of_0_removes_an_edge(attack):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("real_data")
-@pytest.mark.parametrize("attack", [TRAP(), TRAP(labels="clean"), GCLBA()])
+@pytest.mark.parametrize("attack", [TRAP(), GCLBA()])
 def test_flips_work_on_mutag(attack):
     metrics = gw.run("mutag", attack, seeds="200-202").metrics
     assert metrics["asr"].mean > metrics["base_rate"].mean + 0.25

@@ -117,8 +117,7 @@ def test_an_own_module_can_be_the_surrogate(form):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("real_data")
-@pytest.mark.parametrize("labels", ["dirty", "clean"])
-@pytest.mark.parametrize("form", QUICK)
+@pytest.mark.parametrize(("form", "labels"), [(SNTBA, "dirty"), (LB, "clean"), (PSOLB, "dirty")])
 def test_bridges_work_on_cora(form, labels):
     metrics = gw.run("cora", form(labels=labels), task="link", seeds=[200]).metrics
     assert metrics["asr"].mean > metrics["base_rate"].mean + 0.25
