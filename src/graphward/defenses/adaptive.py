@@ -15,5 +15,5 @@ class NeighbourDefense(Defense):
 
     def lacks(self, victim: Model, trusted: Samples) -> str | None:
         if not traceable(victim):
-            return "a built-in model, or one of PyG's layers without pooling"
+            return "a stack of message-passing layers, built in or of PyG's layers without pooling"
         return super().lacks(victim, trusted)
