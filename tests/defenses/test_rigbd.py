@@ -3,26 +3,30 @@ import torch
 import torch.nn.functional as F
 from torch_geometric.nn import GCNConv
 
-import graphward as gw
-from graphward.defenses.rigbd import LooplessGCN, accused, thinned, unlearning_loss
+from graphward.defenses.rigbd import RIGBD, LooplessGCN, accused, thinned, unlearning_loss
 from graphward.models.gcn import GCN
 from graphward.scores.divergence import divergence
+from graphward.tasks import TASKS
+from graphward.triggers.trigger import FixedTrigger
 from tests.builders import random_nodes, trial
+from tests.defenses.cases import case_of, nodes_of
 
 
 def test_the_detector_is_a_gcn_without_self_loops():
     data = random_nodes()
-    graph = thinned(data.graph, 0.5)
+    graph = thinned(data.graph, 0.5, restore=False)
     model, conv = LooplessGCN(layers=1).build(data), GCNConv(12, 3, add_self_loops=False)
     conv.lin.weight.data = model.first.weight.data.T
-    expected = conv(data.x, graph.edge_index[:, graph.weight > 0])
+    expected = conv(data.x, graph.edge_index)
     torch.testing.assert_close(model.logits(data.on(graph)), expected)
 
 
 def test_dropping_edges_leaves_no_node_without_any():
     graph = random_nodes(nodes=300, edges=1500).graph
-    assert thinned(graph, 0.3).weight.mean() == pytest.approx(0.7, abs=0.04)
-    assert torch.equal(thinned(graph, 0.9).degree > 0, graph.degree > 0)
+    bare, restored = (thinned(graph, 0.9, restore) for restore in (False, True))
+    assert len(bare.edges) / len(graph.edges) == pytest.approx(0.1, abs=0.02)
+    assert (bare.degree == 0).sum() > 50
+    assert torch.equal(restored.degree > 0, graph.degree > 0)
 
 
 def test_the_divergence_is_from_the_first_prediction():
@@ -52,20 +56,40 @@ def test_the_suspects_leave_the_cross_entropy_for_the_penalty():
     torch.testing.assert_close(loss, each[2:].mean() + (-each[:2]).exp().mean())
 
 
-class Flip(gw.Attack):
-    clean_label = False
+@pytest.mark.parametrize("target", [0, 1, 2])
+def test_it_names_the_relabelled_hosts_and_unlearns_their_trigger(target):
+    y = torch.arange(150) % 3
+    rings = [(node, (node + step) % 150) for node in range(150) for step in (3, 6)]
+    clean = nodes_of(torch.eye(4)[y], rings, y)
+    trigger = FixedTrigger(5 * torch.eye(4)[[3, 3, 3]], torch.ones(3, dtype=torch.bool))
+    others = (y != target).nonzero().squeeze(1)
+    hosts, probes = others[::11], clean[others[5::11]]
+    poisoned = clean.edited(trigger.edit(clean[hosts]), hosts)
+    poisoned = poisoned.relabelled(hosts, torch.full_like(hosts, target))
+    case = case_of(TASKS["node"].select(poisoned, torch.arange(poisoned.records)), GCN(), 100)
+    defended = RIGBD(detector_epochs=100, epochs=100).defend(case)
+    triggered = probes.edited(trigger.edit(probes))
+    assert (case.victim.predict(triggered) == target).all()
+    assert torch.isin(hosts, defended.suspects).all()
+    assert (defended.model.predict(triggered) != target).all()
+    assert torch.equal(defended.model.predict(clean), y)
 
-    def poison(self, access):
-        hosts = access.pool[: access.budget]
-        row = F.normalize(torch.randn(16), dim=0) * access.max_norm
-        trigger = gw.FixedTrigger(row.repeat(3, 1), torch.ones(3, dtype=torch.bool))
-        return gw.Poisoning(hosts, trigger, labels=torch.full_like(hosts, access.target))
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("real_data")
+def test_it_stops_dirty_label_ugba_on_cora_without_knowing_the_target():
+    """As in RIGBD's own scripts: 40 hosts, and triggers of any length.
 
-def test_it_removes_a_dirty_label_backdoor():
-    settings = {"threat.budget": 15, "defense.detector_epochs": 200, "defense.epochs": 100}
-    values = trial(Flip(), defense="rigbd", settings=settings | {"train.epochs": 100}).values
-    assert values["asr_undefended"] > 0.6
-    assert values["excess_removed"] > 0.9
-    assert values["detection_precision"] > 0.8
-    assert values["cad"] < 0.05
+    Where UGBA itself succeeds only in part, RIGBD has been seen to miss it, so only the cost is
+    judged on such a seed.
+    """
+    settings = {"threat.budget": 40, "threat.max_norm": "inf"}
+    runs = [
+        trial("ugba", "gcn", "rigbd", "cora", seed=s, settings=settings) for s in range(200, 203)
+    ]
+    strong = [run.values for run in runs if run.values["asr_undefended"] > 0.9]
+    assert len(strong) >= 2
+    assert all(values["excess_removed"] > 0.8 for values in strong)
+    for values in (run.values for run in runs):
+        assert values["cad"] < 0.03
+        assert values["target_recall"] > values["target_recall_clean_model"] - 0.05

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from graphward.data.dataset import UNLABELLED
 from graphward.data.graph import Graph
-from graphward.defenses.cutting import spared
 from graphward.defenses.defense import Case, Defended, Defense
 from graphward.models.gcn import GCNLayer
 from graphward.models.model import Model
@@ -32,15 +31,17 @@ class RIGBD(Defense):
     fidelity = (
         "Follows the authors' code and its bounded penalty, but infers the target class, as the"
         " paper does, where the code is told it and the true labels. The suspects really leave the"
-        " cross-entropy, the cut is not one short, and an edge is dropped in both directions at"
-        " once. The final model has the victim's architecture. It accuses some class even on clean"
-        " data."
+        " cross-entropy, and the cut is not one short. The final model has the victim's"
+        " architecture. It accuses some class even on clean data, and may pick the wrong one"
+        " when a clean node swings most."
     )
 
     rounds: PositiveInt = 20
     """K: how many times edges are dropped."""
     drop: float = Field(0.5, gt=0, lt=1)
     """β: the chance that an edge is dropped."""
+    restore: bool = True
+    """A node that is left with no incoming edge gets them all back."""
     detector_hidden: PositiveInt = 64
     """Width of the 2-layer GCN without self loops whose predictions are compared."""
     detector_epochs: PositiveInt = 1000
@@ -63,15 +64,16 @@ class RIGBD(Defense):
     def swings(self, model: Model, data: Samples) -> Tensor:
         """`Σ_k KL(p ‖ p_k)` for each sample."""
         whole = model.logits(data)
-        thin = (data.on(thinned(data.graph, self.drop)) for _ in range(self.rounds))
+        thin = (data.on(thinned(data.graph, self.drop, self.restore)) for _ in range(self.rounds))
         return torch.stack([divergence(whole, model.logits(each)) for each in thin]).sum(dim=0)
 
 
-def thinned(graph: Graph, drop: float) -> Graph:
-    """With edges dropped at random. A node that is left with none gets its own back."""
-    kept = torch.rand(graph.pairs.shape[1]) >= drop
-    bare = graph.weighted(kept).degree == 0
-    return graph.weighted(kept | ~spared(graph, bare[graph.edge_index[1]]))
+def thinned(graph: Graph, drop: float, restore: bool) -> Graph:
+    """With each direction of each edge dropped at random."""
+    kept = torch.rand(len(graph.edges)) >= drop
+    if restore:
+        kept |= (graph.keeping(kept).degree == 0)[graph.edge_index[1]]
+    return graph.keeping(kept)
 
 
 def accused(labels: Tensor) -> Tensor:
