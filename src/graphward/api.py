@@ -5,6 +5,7 @@ from graphward.data.edit import Edit
 from graphward.data.graph import Graph
 from graphward.defenses.defense import Case, Defended, Defense, Guard
 from graphward.errors import InputError, ThreatError
+from graphward.experiments.hosts import host_overlap
 from graphward.experiments.result import Result
 from graphward.experiments.run import run
 from graphward.experiments.stages import Stages
@@ -24,5 +25,6 @@ __all__ = [
     "Access", "Architecture", "Attack", "Case", "Defended", "Defense", "Edit", "FixedTrigger",
     "Graph", "Guard", "InputError", "MarginFilter", "Model", "Poisoning", "Predictions",
     "Predictor", "Report", "Result", "Samples", "Stages", "Sweep", "ThreatError", "Trigger",
-    "apply_trigger", "bench", "demo", "inspect", "list", "load", "predict", "report", "run",
+    "apply_trigger", "bench", "demo", "host_overlap", "inspect", "list", "load", "predict",
+    "report", "run",
 ]  # fmt: skip

@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from graphward.errors import InputError, unknown
 
 SECTIONS = (
-    "dataset", "split", "threat", "attack", "surrogate", "model", "train", "defense", "evaluation",
+    "dataset", "split", "degrade", "threat", "attack", "surrogate", "model", "train", "defense",
+    "evaluation",
 )  # fmt: skip
 Sections = dict[str, dict[str, Any]]
 

@@ -29,6 +29,10 @@ class ThreatSettings(Settings):
     """Nodes in one trigger."""
     max_norm: float = Field(3, gt=0, allow_inf_nan=True)
     """Longest feature row that may be written, in median real rows; `inf` lifts the limit."""
+    visible_features: float = Field(1, gt=0, le=1)
+    """Share of the feature columns that the attacker learns from. The victim has them all."""
+    visible_records: float = Field(1, gt=0, le=1)
+    """Share of the training nodes, or graphs, that the attacker sees and can poison."""
 
     @field_validator("budget")
     @classmethod

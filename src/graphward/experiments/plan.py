@@ -29,6 +29,7 @@ from graphward.saved.models import SavedModel
 from graphward.settings import SECTIONS, Sections, Settings
 from graphward.storage import Folder
 from graphward.tasks import TASKS
+from graphward.tasks.degradation import Degradation
 from graphward.tasks.split import SplitSettings
 from graphward.tasks.task import Task
 from graphward.training.seeds import find_device
@@ -36,6 +37,7 @@ from graphward.training.trainer import Trainer, TrainSettings
 
 PLAIN_SECTIONS: dict[str, type[Settings]] = {
     "split": SplitSettings,
+    "degrade": Degradation,
     "threat": ThreatSettings,
     "train": TrainSettings,
     "evaluation": EvaluationSettings,
@@ -49,6 +51,7 @@ class Plan:
     data: Located
     task: Task
     split: SplitSettings
+    degrade: Degradation
     threat: ThreatSettings
     attack: Attack | None
     surrogate: Trainer
@@ -70,12 +73,17 @@ class Plan:
         """All that decides the attack's work, given a split and a target."""
         return self.attack, self.threat, self.surrogate, self.victim if self.handed_over else None
 
+    def splitting(self, target: int) -> Hashable:
+        """All that decides the split, given the data and a seed."""
+        return self.task.name, self.split, self.degrade, target if self.degrade.aimed else None
+
     def describe(self) -> dict[str, Any]:
         """Every setting, as plain data."""
         return {
             "dataset": {"name": self.data.name, **self.data.settings.plain()},
             "task": self.task.name,
             "split": self.split.plain(),
+            "degrade": self.degrade.plain(),
             "threat": self.threat.plain(),
             "attack": _named(self.attack),
             "surrogate": _named(self.surrogate.architecture if self.uses_surrogate else None),
@@ -122,6 +130,7 @@ def make_plan(
         data=data,
         task=setting,
         split=SplitSettings.parse("split", given["split"]),
+        degrade=Degradation.parse("degrade", given["degrade"]),
         threat=ThreatSettings.parse("threat", given["threat"]),
         attack=attacker,
         # The attacker knows nothing of the victim, so `train.*` does not reach the surrogate.

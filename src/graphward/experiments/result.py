@@ -2,8 +2,12 @@
 
 from typing import Any
 
+from graphward.data.dataset import Label
 from graphward.evaluation.intervals import Estimate
 from graphward.storage import Document
+
+Hosts = list[Label | list[Label]]
+"""The user's own id of each poisoned node or graph, or the two ids of each poisoned pair."""
 
 
 class Result(Document):
@@ -18,3 +22,5 @@ class Result(Document):
     metrics: dict[str, Estimate]
     seconds: dict[str, float]
     """Wall time of each stage, summed over seeds."""
+    hosts: dict[int, Hosts] | None = None
+    """Each seed's hosts. `None` without an attack, and in a file that does not record them."""

@@ -15,7 +15,7 @@ from graphward.evaluation.metrics import DIAGNOSTIC, METRICS, Values
 from graphward.evaluation.soundness import in_words
 from graphward.experiments.keeping import keep, keep_mechanism
 from graphward.experiments.plan import Plan, Seeds, make_plan, parse_seeds
-from graphward.experiments.result import Result
+from graphward.experiments.result import Hosts, Result
 from graphward.experiments.stages import Stages
 from graphward.experiments.trial import Trial
 from graphward.models.choice import ModelLike
@@ -75,6 +75,7 @@ def run(
     plan = make_plan(dataset, task, attack, model, defense, surrogate, sections, device, weights)
     data = plan.data.load(plan.task.name)
     label = choose_target(plan.task, data, target)
+    plan.degrade.check(plan.task, data)
     if out is not None:
         for path in (Result.path(out), *(seed_folder(out, seed) for seed in chosen_seeds)):
             claim(path)
@@ -122,11 +123,14 @@ def _run_seeds(
 ) -> Result:
     target = plan.task.classes(dataset).index(label)
     rows: list[Values] = []
+    hosts: dict[int, Hosts] = {}
     seconds = dict.fromkeys(STAGES, 0.0)
     warned: dict[str, list[int]] = defaultdict(list)
     for seed in track(seeds, "Seeds"):
         trial = Trial(plan, dataset, target, seed, reuse)
         rows.append(trial.values)
+        if chosen := trial.hosts:
+            hosts[seed] = chosen
         if out is not None:
             keep(trial, seed_folder(out, seed))
         for warning in trial.warnings():
@@ -149,6 +153,7 @@ def _run_seeds(
         summary=list(in_words(means, plan.defense is not None, plan.handed_over)),
         metrics=metrics,
         seconds=seconds,
+        hosts=hosts or None,
     )
 
 

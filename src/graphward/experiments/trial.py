@@ -18,14 +18,17 @@ from graphward.evaluation import measure
 from graphward.evaluation.blinding import blind_case
 from graphward.evaluation.metrics import Values
 from graphward.evaluation.soundness import mismatch, unsound
-from graphward.evaluation.threat import Poisoned, apply_poisoning
+from graphward.evaluation.threat import Poisoned
 from graphward.evaluation.triggering import trigger_edits, triggered
+from graphward.evaluation.view import View
+from graphward.experiments.hosts import host_ids
 from graphward.experiments.plan import Plan
+from graphward.experiments.result import Hosts
 from graphward.experiments.stages import Stages
 from graphward.models.model import Model
 from graphward.tasks.samples import Samples
 from graphward.tasks.split import Split
-from graphward.training.seeds import seeded
+from graphward.training.seeds import CPU, seeded
 from graphward.triggers.access import Access
 
 T = TypeVar("T")
@@ -48,7 +51,16 @@ class Trial:
     @cached_property
     def split(self) -> Split:
         plan = self.plan
-        return self._stage("split", lambda: plan.task.split(self.dataset, plan.split, plan.device))
+
+        def draw() -> Split:
+            # Streams of their own, so that degraded data is divided as the original is.
+            with seeded(self.seed, "degrade-data"), CPU:
+                dataset = plan.degrade.dataset(self.dataset)
+            split = plan.task.split(dataset, plan.split, plan.device)
+            with seeded(self.seed, "degrade-labels", plan.device):
+                return plan.degrade.split(split, self.target)
+
+        return self._stage("split", draw)
 
     @cached_property
     def probes(self) -> Samples:
@@ -57,6 +69,7 @@ class Trial:
 
     @cached_property
     def access(self) -> Access:
+        """To all of the training data. The attack itself gets `view.access`."""
         plan = self.plan
         clean_label = plan.attack is None or plan.attack.keeps_labels
         access = plan.threat.access(self.split, self.target, clean_label, plan.surrogate)
@@ -67,16 +80,26 @@ class Trial:
         return replace(access, victim=plan.victim) if plan.handed_over else access
 
     @cached_property
+    def view(self) -> View:
+        draw = partial(View.of, self.access, self.plan.threat)
+        return self._stage("view", draw, clock="attack", poisoned=True)
+
+    @cached_property
     def attacked(self) -> tuple[Poisoning, Poisoned] | None:
         if (attack := self.plan.attack) is None:
             return None
-        access = self.access
+        view = self.view
 
         def poison() -> tuple[Poisoning, Poisoned]:
-            poisoning = attack.poison(access)
-            return poisoning, apply_poisoning(poisoning, access, attack.keeps_labels)
+            return view.apply(attack.poison(view.access), attack.keeps_labels)
 
         return self._stage("attack", poison, poisoned=True)
+
+    @property
+    def hosts(self) -> Hosts | None:
+        if self.attacked is None:
+            return None
+        return host_ids(self.split.train[self.attacked[1].hosts], self.dataset)
 
     @property
     def training_data(self) -> Samples:
@@ -156,8 +179,8 @@ class Trial:
             yield "The given weights may have been trained on the test samples"
         if self.attacked:
             wanted = self.plan.threat.hosts_wanted(self.split.train, self.target)
-            if wanted > self.access.budget:
-                yield f"The budget of {wanted} was cut to the {self.access.budget} eligible samples"
+            if wanted > (budget := self.view.access.budget):
+                yield f"The budget of {wanted} was cut to the {budget} eligible samples"
 
     def _check_needs(self) -> None:
         """Before any training. Building the victim also tries a user's own module and weights."""
@@ -168,7 +191,7 @@ class Trial:
     def edits(self, probes: Samples, depth: int) -> list[Edit]:
         if self.attacked is None:
             return []
-        edit = partial(trigger_edits, probes, self.attacked[0].trigger, self.access, depth)
+        edit = partial(trigger_edits, probes, self.attacked[0].trigger, self.view.access, depth)
         return self._stage("trigger", edit, len(probes), depth, clock="evaluate", poisoned=True)
 
     def _measure(self, models: measure.Contestants, probes: Samples, edits: list[Edit]) -> Values:
@@ -202,7 +225,7 @@ class Trial:
 
         if shared and self.stages:
             plan = self.plan
-            split = self.dataset.digest, plan.task.name, plan.split, plan.device, self.seed
+            split = self.dataset.digest, plan.splitting(self.target), plan.device, self.seed
             attack = (plan.poisoning, self.target) if poisoned else ()
             value, seconds = self.stages.get((name, *split, *attack, *depends_on), timed, poisoned)
         else:

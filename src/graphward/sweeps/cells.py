@@ -55,6 +55,7 @@ class Planner:
         plan = make_plan(*choices, sections, "cpu", options.get("weights"), self._find)  # type: ignore[arg-type, call-arg]
         dataset = plan.data.load(plan.task.name)
         target = choose_target(plan.task, dataset, options.get("target"))
+        plan.degrade.check(plan.task, dataset)
         light = replace(plan.data, load=_sent_apart, own=None)
         plan = replace(plan, data=light, device=torch.device(self.device))
         whole, split, poisoning = self._hashes(
@@ -100,7 +101,7 @@ class Planner:
         del described["threads"]
         described |= {"dataset": [dataset.digest, len(dataset.classes)], "target": target}
         described["code"] = self.code.of(Trial), self.code.of(plan.task)
-        split = ["dataset", "task", "split"]
+        split = ["dataset", "task", "split", "degrade"] + ["target"] * plan.degrade.aimed
         poisoning = [*split, "target", "threat", "attack", "surrogate"]
         poisoning += ["model", "train"] * plan.handed_over
         whole, of_split, of_poisoning = (

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from graphward.errors import InputError
 from graphward.evaluation.metrics import Values
+from graphward.experiments.result import Hosts
 from graphward.storage import Document, replace_file
 from graphward.sweeps.grid import Value
 from graphward.sweeps.rows import Row, rows_as_csv
@@ -25,6 +26,7 @@ class CellResult(Document):
     metrics: Values = Field(default_factory=dict)
     warnings: list[str] = Field(default_factory=list)
     seconds: dict[str, float] = Field(default_factory=dict)
+    hosts: Hosts | None = None
     error: str | None = None
     traceback: str | None = None
 

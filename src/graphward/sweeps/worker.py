@@ -29,7 +29,9 @@ class Worker:
         try:
             metrics, warnings = trial.values, [*left_out(cell.dataset), *trial.warnings()]
             seconds = {stage: trial.seconds[stage] for stage in STAGES}
-            return _result(cell, metrics=metrics, warnings=warnings, seconds=seconds)
+            return _result(
+                cell, metrics=metrics, warnings=warnings, seconds=seconds, hosts=trial.hosts
+            )
         except (Exception, SystemExit) as error:
             return failure(cell, error)
 

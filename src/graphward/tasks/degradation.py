@@ -8,12 +8,13 @@ from pydantic import Field, NonNegativeFloat, model_validator
 from torch import Tensor
 
 from graphward.data.dataset import UNLABELLED, Dataset
-from graphward.errors import InputError
+from graphward.errors import InputError, Unsupported
 from graphward.ops.features import Features
 from graphward.settings import Settings
 from graphward.tasks.rewiring import rewired
 from graphward.tasks.samples import Samples
 from graphward.tasks.split import Split
+from graphward.tasks.task import Task
 
 Flip = Literal["symmetric", "pair"]
 
@@ -38,6 +39,17 @@ class Degradation(Settings):
             raise ValueError("flip has no effect without label_noise")
         return self
 
+    @property
+    def aimed(self) -> bool:
+        """Whether the result depends on the target class."""
+        return self.imbalance > 0
+
+    def check(self, task: Task, dataset: Dataset) -> None:
+        """Refuse what means nothing for this data, whatever the seed."""
+        self._check_labels(task)
+        if self.homophily is not None:
+            _check_rewirable(dataset)
+
     def dataset(self, dataset: Dataset) -> Dataset:
         """With its edges and features degraded, for training and test alike."""
         graph = dataset.graph
@@ -51,12 +63,7 @@ class Degradation(Settings):
     def split(self, split: Split, target: int | None = None) -> Split:
         """With its training labels degraded. `imbalance` needs the target, and comes first."""
         train = split.train
-        for key in ("imbalance", "label_noise"):
-            if getattr(self, key) and train.task.arity > 1:
-                raise InputError(
-                    f"degrade.{key} has no meaning on the {train.task.name} task, whose labels are"
-                    " the graph's own edges."
-                )
+        self._check_labels(train.task)
         if self.imbalance:
             if target is None:
                 raise InputError("degrade.imbalance needs a target class.")
@@ -64,6 +71,14 @@ class Degradation(Settings):
         if self.label_noise:
             train = replace(train, y=flipped(train.y, train.classes, self.label_noise, self.flip))
         return split if train is split.train else replace(split, train=train)
+
+    def _check_labels(self, task: Task) -> None:
+        for key in ("imbalance", "label_noise"):
+            if getattr(self, key) and task.arity > 1:
+                raise Unsupported(
+                    f"degrade.{key} has no meaning on the {task.name} task, whose labels are the"
+                    " graph's own edges."
+                )
 
 
 def flipped(y: Tensor, classes: int, share: float, flip: Flip) -> Tensor:
@@ -109,4 +124,4 @@ def _check_rewirable(dataset: Dataset) -> None:
         "new edges would have no attributes": dataset.graph.attributes is not None,
     }
     for reason in filter(obstacles.get, obstacles):
-        raise InputError(f"degrade.homophily cannot rewire {dataset.name}: {reason}.")
+        raise Unsupported(f"degrade.homophily cannot rewire {dataset.name}: {reason}.")
