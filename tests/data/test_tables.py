@@ -95,6 +95,11 @@ def test_files_without_a_header_lose_no_row():
     assert load("ann,bob\ncy,di\n", None, header=False).ids == ["ann", "cy", "bob", "di"]
 
 
+def test_a_first_row_that_joins_two_nodes_is_an_edge():
+    assert ("Zoë", "7") in pairs(load("Zoë,7\n7,007\n"))
+    assert len(pairs(load("source,target\nsource,a\n", "id\nsource\ntarget\na\n"))) == 2
+
+
 def test_a_space_separated_list_with_comments():
     data = load("# Nodes: 3\n# FromNodeId ToNodeId\n 1   20\n# later\n20  3 \n", None)
     assert pairs(data) == {("1", "20"), ("20", "1"), ("20", "3"), ("3", "20")}

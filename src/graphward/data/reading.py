@@ -1,9 +1,10 @@
 """How to read a user's data, and the limits on what is read."""
 
+import codecs
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator
 
@@ -104,7 +105,23 @@ def existing(name: str | Path, limit: int = MAX_BYTES) -> Path:
     return path
 
 
+class Decoded(NamedTuple):
+    text: str
+    codec: str
+    marked: bool
+    """Whether the file starts with a byte-order mark."""
+
+    def like(self, content: bytes) -> bytes:
+        """Other text, given in UTF-8, as this file would hold it."""
+        marked = codecs.BOM_UTF8 * self.marked + content
+        return marked if self.codec == "utf_8" else marked.decode().encode(self.codec)
+
+
 def read_text(path: Path) -> str:
+    return decoded(path).text
+
+
+def decoded(path: Path) -> Decoded:
     from charset_normalizer import from_bytes
 
     try:
@@ -116,7 +133,8 @@ def read_text(path: Path) -> str:
         raise InputError(
             f"{path}: not text in UTF-8, UTF-16 or Windows-1252. Unpack it, or save it as CSV."
         )
-    return str(text)
+    order = "_be" if content.startswith(codecs.BOM_UTF16_BE) else "_le"
+    return Decoded(str(text), text.encoding + order * (text.encoding == "utf_16"), text.bom)
 
 
 def check_size(name: str, rows: int, columns: int) -> None:

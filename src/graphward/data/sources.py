@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from graphward.catalogue import Catalogue
 from graphward.data.coauthor import CS, Physics
@@ -37,6 +37,9 @@ DATASETS = Catalogue[Source](
     Mutag, Proteins, Enzymes, NCI1, AIDS,
 )  # fmt: skip
 UNREAD = (".pt", ".pth", ".pkl", ".pickle", ".gpickle", ".gz", ".zip", ".xlsx", ".json", ".npy")
+
+Form = Literal["saved", "tu", "npz", "graphml", "table"]
+SUFFIXES: dict[str, Form] = {".npz": "npz", ".graphml": "graphml", ".xml": "graphml"}
 
 DataLike = Any
 """A name, a path, a PyG `Data` or dataset, a list of `Data`, or a NetworkX graph."""
@@ -71,7 +74,7 @@ def locate(data: DataLike, overrides: Mapping[str, Any], like: Recalled | None =
     reading = Reading.parse("dataset", overrides).recalling(like.habits if like else {})
     known = like.encoding if like else None
     if isinstance(data, str | os.PathLike):
-        dataset = _read(Path(data).expanduser(), reading, known)
+        dataset = read_path(Path(data).expanduser(), reading, known)
     else:
         dataset = _adopt(data, reading, known, as_graphs=like is not None and like.task == "graph")
     if reading.classes is not None:
@@ -85,21 +88,27 @@ def _is_path(text: str) -> bool:
     return not named and bool(text) and (path.name != text or bool(path.suffix) or path.exists())
 
 
-def _read(path: Path, reading: Reading, known: Encoding | None) -> Dataset:
+def form_of(path: Path) -> Form:
+    if path.is_dir():
+        return "saved" if StoredData.path(path).exists() else "tu"
+    return SUFFIXES.get(path.suffix.lower(), "table")
+
+
+def read_path(path: Path, reading: Reading, known: Encoding | None) -> Dataset:
     suffix = path.suffix.lower()
     if not path.exists():
         raise InputError(f"{path}: no such file.")
-    if StoredData.path(path).exists():
+    if (form := form_of(path)) == "saved":
         reading.only("saved data")
         return load_dataset(path)
     for seed in sorted(path.glob("seed-*/data.json"))[:1]:
         raise InputError(f"{path}: holds a whole run. Name one seed's data, such as {seed.parent}.")
-    if path.is_dir():
+    if form == "tu":
         return read_folder(path, reading, known)
-    if suffix == ".npz":
+    if form == "npz":
         reading.only("an .npz file", "directed")
         return read_npz(path, reading.directed)
-    if suffix in (".graphml", ".xml"):
+    if form == "graphml":
         return read_graphml(path, reading, known)
     if suffix in UNREAD:
         raise InputError(

@@ -36,9 +36,9 @@ def find_prefix(folder: Path) -> Path:
 def read_folder(folder: Path, settings: Reading, known: Encoding | None) -> Dataset:
     settings.only("a TU folder", "attributes")
     prefix = find_prefix(folder)
-    tensors = read_tu(prefix, labelled=known is None or _file(prefix, "graph_labels").exists())
+    tensors = read_tu(prefix, labelled=known is None or part_file(prefix, "graph_labels").exists())
     dataset = collection(str(folder), tensors, settings.attributes, known)
-    used = {_file(prefix, part) for part in PARTS if settings.attributes or part != PARTS[-1]}
+    used = {part_file(prefix, part) for part in PARTS if settings.attributes or part != PARTS[-1]}
     others = sorted(set(prefix.parent.glob("[!.]*_*.txt")) - used)
     return replace(
         dataset,
@@ -56,20 +56,20 @@ def read_tu(prefix: Path, labelled: bool = True) -> dict[str, Tensor]:
     sizes = graph.bincount(minlength=0 if labels is None else limit)
     if not sizes.all():
         empty = int(sizes.argmin()) + 1
-        raise InputError(f"{_file(prefix, 'graph_indicator')}: graph {empty} has no nodes.")
+        raise InputError(f"{part_file(prefix, 'graph_indicator')}: graph {empty} has no nodes.")
     if len(across := (graph[edges[:, 0]] != graph[edges[:, 1]]).nonzero()):
-        raise InputError(f"{_file(prefix, 'A')}: row {int(across[0]) + 1} joins two graphs.")
+        raise InputError(f"{part_file(prefix, 'A')}: row {int(across[0]) + 1} joins two graphs.")
 
     order = graph.argsort(stable=True)
     unlabelled = sizes[:0], torch.full_like(sizes, UNLABELLED)
     classes, labels = unlabelled if labels is None else labels.unique(return_inverse=True)
     tensors = {"edge_index": order.argsort()[edges.T], "labels": labels, "sizes": sizes}
     for part in PARTS[3:]:
-        if _file(prefix, part).exists():
+        if part_file(prefix, part).exists():
             table = _table(prefix, part)
             if len(table) != len(graph):
                 raise InputError(
-                    f"{_file(prefix, part)}: has {len(table):,} rows for {len(graph):,} nodes."
+                    f"{part_file(prefix, part)}: has {len(table):,} rows for {len(graph):,} nodes."
                 )
             tensors[part] = table[order]
     return tensors | {"classes": classes}
@@ -100,13 +100,17 @@ def collection(
     return replace(dataset, encoding=encoding, columns={"features": features, "label": PARTS[2]})
 
 
-def _file(prefix: Path, part: str) -> Path:
+def part_file(prefix: Path, part: str) -> Path:
     return prefix.with_name(f"{prefix.name}_{part}.txt")
+
+
+def read_part(prefix: Path, part: str) -> Table:
+    return read_table(part_file(prefix, part), Reading(), lambda _: False)
 
 
 def _table(prefix: Path, part: str, columns: int | None = None, limit: int | None = None) -> Tensor:
     """With a `limit`, its values count from 1 to that, and are returned from 0."""
-    table = read_table(_file(prefix, part), Reading(), lambda _: False)
+    table = read_part(prefix, part)
     if columns not in (None, len(table.columns)):
         raise InputError(
             f"{table.name}: has {len(table.columns)} values in a row; it needs {columns}."

@@ -50,11 +50,14 @@ def read_features(name: str, ids: Column, reading: Reading, tokens: bool | None)
         if reading.nodes is None:
             raise InputError(f"{path}: has no ids, so it needs --nodes to give its rows an order.")
         return _read_npy(path, len(ids))
-    table = read_table(path, reading, lambda top: not pc.any(pc.equal(ids, top[0])).as_py())
-    key = table.named([*filter(None, [reading.id]), *USUAL_NAMES["id"]]) or next(
-        iter(table.columns)
-    )
-    return aligned(table, key, ids)
+    return aligned(*read_keyed(path, ids, reading), ids)
+
+
+def read_keyed(path: Path, ids: Column, reading: Reading) -> tuple[Table, str]:
+    """A table of features, and its column of ids."""
+    table = read_table(path, reading, lambda top: not pc.any(pc.equal(ids, top[0])).as_py(), ids)
+    key = table.named([*filter(None, [reading.id]), *USUAL_NAMES["id"]])
+    return table, key or next(iter(table.columns))
 
 
 def aligned(table: Table, key: str, ids: Column) -> Table:

@@ -14,19 +14,22 @@ import pyarrow.csv
 
 from graphward.data.reading import MAX_BYTES, Reading, check_size, existing, read_text
 from graphward.data.tables import layout
-from graphward.data.tables.table import Table
+from graphward.data.tables.table import Column, Delimited, Table
 from graphward.errors import InputError
 
 BLOCK_BYTES = 16 << 20
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
-def read_table(name: str | Path, reading: Reading, tiebreak: layout.Tiebreak) -> Table:
+def read_table(
+    name: str | Path, reading: Reading, tiebreak: layout.Tiebreak, ids: Column = None
+) -> Table:
+    """`ids` are the nodes that its rows may name."""
     path = existing(name)
     if path.suffix.lower() in (".parquet", ".pq"):
         table = _read_parquet(path)
     else:
-        table = _read_delimited(path, reading, tiebreak)
+        table = _read_delimited(path, reading, tiebreak, ids)
     if not len(table):
         raise InputError(f"{path}: has no rows.")
     return replace(table, decimal=reading.decimal)
@@ -45,16 +48,18 @@ def _read_parquet(path: Path) -> Table:
             table = file.read()
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"{path}: cannot be read as Parquet ({error}).") from error
-    columns = dict(zip(_distinct(path, table.column_names), table.columns, strict=True))
-    return Table.of(str(path), columns, np.arange(1, len(table) + 1))
+    places = _places(path, table.column_names)
+    columns = dict(zip(places, table.columns, strict=True))
+    return replace(Table.of(str(path), columns, np.arange(1, len(table) + 1)), places=places)
 
 
-def _read_delimited(path: Path, reading: Reading, tiebreak: layout.Tiebreak) -> Table:
+def _read_delimited(path: Path, reading: Reading, tiebreak: layout.Tiebreak, ids: Column) -> Table:
     text = read_text(path)
     lines = [line[0] for line in islice(LINE.finditer(text), layout.SAMPLE_LINES)]
     separator, rows = layout.separator_and_rows(str(path), lines)
     top, named = rows[0], [reading.id, reading.label, reading.source, reading.dest, reading.smiles]
-    header = layout.is_header(rows, list(filter(None, named)), tiebreak)
+    nodes = [] if ids is None else ids.filter(pc.is_in(ids, pa.array(top.cells))).to_pylist()
+    header = layout.is_header(rows, list(filter(None, named)), tiebreak, nodes)
     header = reading.header if header is None else header
     if header is None:
         raise InputError(
@@ -70,27 +75,30 @@ def _read_delimited(path: Path, reading: Reading, tiebreak: layout.Tiebreak) -> 
         )
 
     text = text[sum(map(len, lines[: top.line])) :]
-    if separator == " " and '"' not in text:
+    if aligned := separator == " " and '"' not in text.replace('""', ""):
         text = re.sub(r"(?m)^[ \t]+|[ \t]+(?=[ \r\n]|\Z)", "", text)
-    columns, numbers = _parse(path, text, separator, len(top.cells), top.line)
+    columns, numbers, length = _parse(path, text, separator, len(top.cells), top.line)
     names = [cell if header else "" for cell in top.cells]
+    places = _places(path, names)
     if (used := _used_rows(columns)).false_count:
         columns = [column.filter(used) for column in columns]
         numbers = np.asarray(numbers)[used.to_numpy(zero_copy_only=False)]
     columns, numbers = [column[int(header) :] for column in columns], numbers[header:]
     kept = {
         name: column
-        for name, given, column in zip(_distinct(path, names), names, columns, strict=True)
+        for name, given, column in zip(places, names, columns, strict=True)
         if given or pc.any(pc.not_equal(column, "")).as_py()
     }
     skipped = tuple(f"{path}, row {n}: a title ({line[:60]})" for n, line in titles)
-    return Table(
-        str(path), kept, numbers, skipped, commas=layout.has_decimal_commas(rows, separator)
-    )
+    commas = layout.has_decimal_commas(rows, separator)
+    form = Delimited(separator, aligned, top.line, length)
+    return Table(str(path), kept, numbers, skipped, commas=commas, places=places, delimited=form)
 
 
-def _parse(path: Path, text: str, separator: str, width: int, above: int) -> tuple[list[Any], Any]:
-    """The trimmed columns, and each row's number in the file."""
+def _parse(
+    path: Path, text: str, separator: str, width: int, above: int
+) -> tuple[list[Any], Any, int]:
+    """The trimmed columns, each row's number in the file, and how many rows the file has."""
     passed, ragged = [], []
 
     def judge(row: Any) -> str:
@@ -126,7 +134,7 @@ def _parse(path: Path, text: str, separator: str, width: int, above: int) -> tup
         (pc.utf8_trim_whitespace(c) if spaced else c).combine_chunks() for c in table.columns
     ]
     numbers = range(above + 1, above + 1 + len(table) + len(passed))
-    return columns, np.delete(numbers, passed) if passed else numbers
+    return columns, np.delete(numbers, passed) if passed else numbers, numbers.stop - 1
 
 
 def _used_rows(columns: list[Any]) -> Any:
@@ -139,10 +147,10 @@ def _used_rows(columns: list[Any]) -> Any:
     return used
 
 
-def _distinct(path: Path, names: list[str]) -> list[str]:
+def _places(path: Path, names: list[str]) -> dict[str, int]:
     """A column without a name is called by its position."""
     names = [name or f"column {place}" for place, name in enumerate(names)]
     for name, count in Counter(names).most_common(1):
         if count > 1:
             raise InputError(f'{path}: {count} columns are named "{name}". Rename all but one.')
-    return names
+    return {name: place for place, name in enumerate(names)}

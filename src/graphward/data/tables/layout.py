@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from graphward.data.tables.table import USUAL_NAMES, plain
@@ -77,14 +77,21 @@ def has_decimal_commas(rows: Sequence[Row], separator: str) -> bool:
     return any(pattern.fullmatch(cell) for row in rows for cell in row.cells if "," in cell)
 
 
-def is_header(rows: Sequence[Row], named: Sequence[str], tiebreak: Tiebreak) -> bool | None:
-    """Whether the first row names the columns, or `None` if that cannot be told."""
+def is_header(
+    rows: Sequence[Row], named: Sequence[str], tiebreak: Tiebreak, ids: Collection[str] = ()
+) -> bool | None:
+    """Whether the first row names the columns, or `None` if that cannot be told.
+
+    `ids` are those of its cells that name nodes.
+    """
     top = rows[0].cells
     columns = [
         [row.cells[place] for row in rows[1:] if len(row.cells) == len(top)]
         for place in range(len(top))
     ]
     names = {*map(plain, named), *(name for usual in USUAL_NAMES.values() for name in usual)}
+    if ids and all(NUMBER.fullmatch(c) or (c in ids and plain(c) not in names) for c in top):
+        return False
     for cell, below in zip(top, columns, strict=True):
         if cell.lower() in MISSING or NUMBER.fullmatch(cell) or cell in below:
             continue

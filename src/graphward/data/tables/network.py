@@ -44,7 +44,9 @@ def read_edges(path: Path, reading: Reading, nodes: tuple[Table, str] | None) ->
     if nodes is None:
         return read_table(path, reading, lambda _: None)
     ids = nodes[0].text(nodes[1])
-    return read_table(path, reading, lambda top: not pc.any(pc.is_in(pa.array(top), ids)).as_py())
+    return read_table(
+        path, reading, lambda top: not pc.any(pc.is_in(pa.array(top), ids)).as_py(), ids
+    )
 
 
 def network(

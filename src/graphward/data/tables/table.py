@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +47,19 @@ def first(mask: Column) -> int | None:
 
 
 @dataclass(frozen=True)
+class Delimited:
+    """How a text file divides into rows and cells."""
+
+    separator: str
+    aligned: bool
+    """Whether a run of spaces is one separator."""
+    above: int
+    """How many lines come before the table."""
+    length: int
+    """How many rows the file has, with those lines, the header, comments and blank rows."""
+
+
+@dataclass(frozen=True)
 class Table:
     name: str
     columns: dict[str, Column]
@@ -57,6 +70,9 @@ class Table:
     """The decimal mark, if the user gave one."""
     commas: bool = False
     """Whether `1.234` and `1,234`, which might be either, are read with a decimal comma."""
+    places: Mapping[str, int] = field(default_factory=dict)
+    """Each column's position in its file."""
+    delimited: Delimited | None = None
 
     @classmethod
     def of(cls, name: str, columns: Mapping[str, Any], rows: Any) -> Self:
