@@ -20,7 +20,7 @@ def demo(
     if out is None:
         shutil.rmtree(out := cache_folder() / "demo", ignore_errors=True)
     result = run(
-        "digits", "ba-logic", "gcn", "prune", seeds=3, device=device, out=out, progress=progress
+        "digits", "ba-logic", "gcn", "ward", seeds=3, device=device, out=out, progress=progress
     )
     page = report(out).files[0]
     return result.model_copy(update={"summary": [*result.summary, f"See how it works: {page}"]})

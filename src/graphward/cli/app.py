@@ -8,8 +8,21 @@ from rich.console import Group
 from typer import Argument, Exit, Option, Typer, echo
 
 import graphward as gw
-from graphward.cli.console import FAILURE, show, working
-from graphward.cli.options import DATA_HELP, Debug, Device, Json, Out, Set, Task, parse_settings
+from graphward.cli.console import FAILURE, STATUS, show, working
+from graphward.cli.options import (
+    DATA_HELP,
+    Audited,
+    Debug,
+    Device,
+    Json,
+    Out,
+    Seed,
+    Set,
+    Task,
+    Trusted,
+    Weights,
+    parse_settings,
+)
 from graphward.cli.reading import reads_data
 
 app = Typer(
@@ -96,10 +109,7 @@ def run(
     model: Annotated[
         str, Option(help="The victim: a name, a saved folder, or package.module:factory.")
     ] = "gcn",
-    weights: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Safetensors or a state dict that the victim starts from."),
-    ] = None,
+    weights: Weights = None,
     defense: Annotated[
         str, Option(help="See `list defenses`; none; or your module:Class.")
     ] = "none",
@@ -188,8 +198,68 @@ def report(
 
 @app.command()
 @reads_data
+def scan(
+    data: Annotated[str, Argument(help=DATA_HELP)],
+    model: Audited = None,
+    weights: Weights = None,
+    trusted: Trusted = None,
+    task: Task = None,
+    settings: Set = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    out: Out = None,
+    json: Json = False,
+    debug: Debug = False,
+    **options: Any,
+) -> None:
+    """Is this data, or this model, backdoored? Exits with 1 if so, and 4 if it cannot tell."""
+    with working(debug) as progress:
+        from graphward.reports.terminal import scan_view
+
+        found = gw.scan(
+            data, model, weights=weights, trusted=trusted, task=task, seed=seed, device=device,
+            settings=parse_settings(settings), out=out, progress=progress, **options,
+        )  # fmt: skip
+    show(found.model_dump(mode="json", exclude={"drawings"}), scan_view(found), json)
+    raise Exit(STATUS[found.verdict])
+
+
+@app.command()
+@reads_data
+def repair(
+    data: Annotated[str, Argument(help=DATA_HELP)],
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the data and the model.")],
+    model: Audited = None,
+    weights: Weights = None,
+    keep_weights: Annotated[
+        bool, Option("--keep-weights", help="Guard the given model, and do not train it afresh.")
+    ] = False,
+    trusted: Trusted = None,
+    task: Task = None,
+    settings: Set = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+    json: Json = False,
+    debug: Debug = False,
+    **options: Any,
+) -> None:
+    """Clean the data, and train a model with a guard."""
+    with working(debug) as progress:
+        from graphward.reports.terminal import repair_view
+
+        done = gw.repair(
+            data, model, weights=weights, keep_weights=keep_weights, trusted=trusted, task=task,
+            seed=seed, device=device, settings=parse_settings(settings), out=out,
+            progress=progress, **options,
+        ).report  # fmt: skip
+    assert done is not None
+    show(done.model_dump(mode="json"), repair_view(done, str(out)), json)
+
+
+@app.command()
+@reads_data
 def predict(
-    folder: Annotated[Path, Argument(metavar="DIR", help="What `run --out` saved.")],
+    folder: Annotated[Path, Argument(metavar="DIR", help="What `repair` or `run --out` saved.")],
     data: Annotated[str, Argument(help=DATA_HELP)],
     model: Annotated[str | None, Option(help="Your own package.module:factory, again.")] = None,
     only: Annotated[

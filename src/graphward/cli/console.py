@@ -18,6 +18,7 @@ from graphward.progress import Progress as Listener
 
 BAD_INPUT = 2
 FAILURE = 3
+STATUS = {"clean": 0, "backdoored": 1, "inconclusive": 4}
 
 
 @contextmanager

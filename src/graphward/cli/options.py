@@ -16,6 +16,17 @@ Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
 Task = Annotated[
     str | None, Option(help="node, graph or link.", show_default="what the data implies")
 ]
+Audited = Annotated[
+    str | None,
+    Option(help="A saved folder; or a name or package.module:factory, with or without --weights."),
+]
+Weights = Annotated[
+    Path | None, Option(metavar="FILE", help="The model's weights: safetensors or a state dict.")
+]
+Trusted = Annotated[
+    str | None, Option(metavar="DATA", help="Data known to be clean, or a file with an id a line.")
+]
+Seed = Annotated[int, Option(help="Of the random choices.")]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="SECTION.KEY=VALUE", help="Change any setting. Repeatable."),

@@ -18,9 +18,13 @@ from graphward.defenses.rigbd import RIGBD
 from graphward.defenses.robust_gcn import RobustGCN
 from graphward.defenses.sample_mask import SampleMask
 from graphward.defenses.subsample import Subsample
+from graphward.defenses.ward.graphs import GraphWard
+from graphward.defenses.ward.links import LinkWard
+from graphward.defenses.ward.nodes import NodeWard
 
 DEFENSES = Catalogue[Defense](
-    "defense", Defense, GSDBD, Prune, PruneLD, ExpBD, DMGNN, FineTune, FinePrune, Subsample,
+    "defense", Defense, NodeWard, GraphWard, LinkWard,
+    GSDBD, Prune, PruneLD, ExpBD, DMGNN, FineTune, FinePrune, Subsample,
     DegreePrune, OD, RobustGCN, GNNGuard, RIGBD,
     ExplainReg, GradientMask, Collaborative, SampleMask,
 )  # fmt: skip

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+import torch
 from torch import Tensor, nn
 
 from graphward.catalogue import Entry
@@ -39,6 +40,10 @@ class Guard(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, samples: Samples) -> Samples: ...
+
+    def flagged(self, samples: Samples) -> Tensor:
+        """A mask of the samples that it takes for triggered ones."""
+        return samples.y.new_zeros(len(samples), dtype=torch.bool)
 
 
 class Guarded(Predictor):

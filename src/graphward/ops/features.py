@@ -16,6 +16,7 @@ from graphward.ops.sparse import Sparse
 
 DENSE_SHARE = 1 / 3
 """A row with more non-zeros than this multiplies faster as part of a dense matrix."""
+CACHED = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +93,43 @@ class Features:
         """The length of each row."""
         return self._arranged([_lengths(part) for part in self.parts])
 
+    def mapped(self, function: Callable[[Tensor], Tensor]) -> Features:
+        """With a function of each value, which must leave 0 as it is."""
+        parts = (
+            function(p) if isinstance(p, Tensor) else Sparse(p.layout, function(p.values))
+            for p in self.parts
+        )
+        return Features(tuple(parts), self.order)
+
+    def mean(self) -> Tensor:
+        """Of each column."""
+        counts = self._positions.bincount(minlength=self._stored).unsqueeze(1) / max(1, len(self))
+        sums = (
+            part.T @ share if isinstance(part, Tensor) else part.transposed_times(share)
+            for part, share in zip(
+                self.parts, counts.split(list(map(len, self.parts))), strict=True
+            )
+        )
+        return torch.cat(list(sums), dim=1).sum(dim=1)
+
+    def columns(self, chosen: Tensor) -> Tensor:
+        every = torch.arange(self.width, device=chosen.device).unsqueeze(1)
+        return self._arranged(
+            [
+                p[:, chosen] if isinstance(p, Tensor) else p @ (every == chosen).float()
+                for p in self.parts
+            ]
+        )
+
     def scored(self, score: Callable[[Features], Tensor]) -> Tensor:
         """A score that judges each row alone, computed once for all the copies of a row."""
         return self._arranged([score(Features(self.parts))])
+
+    def streamed(self, score: Callable[[Features], Tensor]) -> Tensor:
+        """The same, on blocks that stay in the processor's cache through several passes."""
+        rows = max(64, CACHED // self.width)
+        blocks = (p.split(rows) if isinstance(p, Tensor) and p.is_cpu else [p] for p in self.parts)
+        return self._arranged([score(Features((block,))) for part in blocks for block in part])
 
     def cosines(self, pairs: Tensor) -> Tensor:
         """The cosine between the two rows of each of the `[2, m]` pairs; 0 if one is all zeros."""

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -15,10 +15,13 @@ from graphward.evaluation.intervals import Estimate
 from graphward.evaluation.metrics import DIAGNOSTIC, METRICS, Metric
 from graphward.experiments.result import Result
 from graphward.experiments.survey import Inspection
+from graphward.saved.audits import Judgement, Repair, Scan
 from graphward.saved.use import Predictions
 from graphward.sweeps.bench import Sweep
 
 SHOWN = 20
+SUSPECTS = 5
+COLOURS = {"clean": "green", "inconclusive": "yellow", "backdoored": "red"}
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 HEADLINES = ("asr", "accuracy")
 SECTION_STARTS = ("accuracy", "excess_removed", "hosts")
@@ -47,7 +50,7 @@ def result_view(result: Result) -> RenderableType:
         heading,
         table,
         *map(Text, result.summary),
-        *(_text(f"Warning: {warning}", style="yellow") for warning in result.warnings),
+        *_warnings(result.warnings),
         Text(f"Seconds: {times}", style="dim"),
     )
 
@@ -62,6 +65,47 @@ def sweep_view(sweep: Sweep) -> RenderableType:
         _text(f"{counts}.", "bold"),
         *([] if left else [_text(f"Next: graphward report {shlex.quote(sweep.folder)}")]),
     )
+
+
+def scan_view(scan: Scan) -> RenderableType:
+    parts = [*_judged(scan.name, scan.data), *(_judged("Model", scan.model) if scan.model else ())]
+    if scan.suspects:
+        rows = [(str(s.id), f"{s.score:.1f}", s.reason) for s in scan.suspects[:SUSPECTS]]
+        parts.append(_filled(_table("Suspect", "Score", "Reason", right=(1,)), rows))
+        parts.append(_text(f"{len(rows)} of {len(scan.suspects):,} shown. --out gives them all."))
+    return Group(*parts, *_warnings(scan.warnings))
+
+
+def repair_view(repair: Repair, folder: str) -> RenderableType:
+    before, after = repair.before, repair.after
+    figures: dict[str, tuple[float | None, ...]] = {"accuracy": (before.accuracy, after.accuracy)}
+    figures |= {f"recall of {c}": (recall, after.recall[c]) for c, recall in before.recall.items()}
+    rows = [
+        (name, *("" if v is None else f"{v:.1%}" for v in pair)) for name, pair in figures.items()
+    ]
+    removed = sum(change.change == "removed" for change in repair.changes)
+    return Group(
+        *_judged("Data", repair.data),
+        _filled(_table("", "Before", "After", right=(1, 2)), rows),
+        _text(f"Measured on {repair.measured_on}."),
+        _text(
+            f"{removed:,} removed, {len(repair.changes) - removed:,} unlabelled: see changes.csv."
+        ),
+        *(_text(f"Cleaned: {file}") for file in repair.files),
+        *_warnings(repair.warnings),
+        _text(f"Next: graphward predict {shlex.quote(folder)} DATA"),
+    )
+
+
+def _judged(name: str, judgement: Judgement) -> Iterator[RenderableType]:
+    yield _text(f"{name}: {judgement.verdict}", f"bold {COLOURS[judgement.verdict]}")
+    yield _text(judgement.reason)
+    if judgement.verdict != "backdoored":
+        yield from (_text(f"Tested for {test}.", "dim") for test in judgement.tested)
+
+
+def _warnings(warnings: Iterable[str]) -> Iterator[Text]:
+    return (_text(f"Warning: {warning}", "yellow") for warning in warnings)
 
 
 def inspection_view(inspection: Inspection) -> RenderableType:
@@ -89,11 +133,13 @@ def predictions_view(predictions: Predictions) -> RenderableType:
     notes = [f"{len(cells)} of {len(predictions.ids):,} shown. --out or --json gives them all."]
     if predictions.accuracy is not None:
         notes.append(f"Accuracy on the labelled samples: {predictions.accuracy:.1%}.")
+    if flagged := sum(predictions.flagged):
+        notes.append(f"The guard flagged {flagged:,} of them.")
     notes += [f"Skipped: {note}" for note in predictions.skipped]
     return Group(
         _filled(_table("Id", "Label", "Confidence"), cells),
         *map(_text, notes),
-        *(_text(f"Warning: {warning}", "yellow") for warning in predictions.warnings),
+        *_warnings(predictions.warnings),
     )
 
 

@@ -18,4 +18,4 @@ def model_folder(folder: Folder) -> Path:
     for place in (path, *seeds):
         if SavedModel.path(place).exists():
             return place
-    raise InputError(f"{path}: holds no saved model. `graphward run --out` makes one.")
+    raise InputError(f"{path}: holds no saved model. `repair` and `run --out` make one.")

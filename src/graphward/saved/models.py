@@ -34,6 +34,8 @@ class SavedModel(Document):
     """The options that its data was read with."""
     featurized: bool
     """Whether a user's own function made its features."""
+    guarded: bool = False
+    """Whether a saved guard belongs in front of it."""
 
     @classmethod
     def of(cls, task: str, architecture: Architecture, data: Located, dataset: Dataset) -> Self:
@@ -44,11 +46,7 @@ class SavedModel(Document):
             features=dataset.graph.features.width,
             classes=list(TASKS[task].classes(dataset)),
             encoding=dataset.encoding,
-            habits={
-                k: v
-                for k, v in (options | dataset.columns | {"directed": dataset.directed}).items()
-                if k in HABITS and v is not None
-            },
+            habits=habits_of(data, dataset),
             featurized=bool(options.get("featurizer")),
         )
 
@@ -91,6 +89,13 @@ class SavedModel(Document):
         return architecture.build(data).eval()
 
 
+def habits_of(data: Located, dataset: Dataset) -> dict[str, Any]:
+    """The options that the data was read with, and that more of its kind would need."""
+    options = (data.settings.plain() if data.own else {}) | dataset.columns
+    options["directed"] = dataset.directed
+    return {key: value for key, value in options.items() if key in HABITS and value is not None}
+
+
 def record_of(architecture: Architecture) -> dict[str, Any]:
     base = architecture.base if isinstance(architecture, Pretrained) else architecture
     return base.record() | ({} if type(base) in MODELS else {"own": True})
@@ -103,7 +108,7 @@ def rebuilt(record: Mapping[str, Any], task: str, model: ModelLike | None) -> Ar
     if not record.get("own"):
         if model is not None:
             raise InputError(f"The saved model is the built-in {name}; leave out --model.")
-        return MODELS.configure(name, task, settings)
+        return MODELS.configure(MODELS[name], task, settings)  # never an import
     if model is None:
         raise InputError(
             f'The saved model is your own ("{name[:80]}"), and nothing that a file names is'

@@ -12,18 +12,22 @@ from graphward.data.dataset import UNLABELLED, Dataset, Label
 from graphward.data.pyg import to_pyg
 from graphward.data.selection import Only, records_of
 from graphward.data.sources import DataLike
+from graphward.defenses.defense import Guard, Guarded
 from graphward.errors import InputError
 from graphward.evaluation.soundness import mismatch
 from graphward.evaluation.triggering import isolated
 from graphward.models.choice import ModelLike
+from graphward.models.model import Predictor
 from graphward.saved.folders import model_folder
+from graphward.saved.guards import SavedGuard
 from graphward.saved.models import SavedModel
+from graphward.saved.module import GuardedModule
 from graphward.saved.triggers import SavedTrigger
 from graphward.settings import by_section
 from graphward.storage import Document, Folder, claim, csv_text, write_text
 from graphward.tasks import TASKS
 from graphward.tasks.samples import Samples
-from graphward.training.seeds import find_device, seeded
+from graphward.training.seeds import CPU, find_device, seeded
 from graphward.triggers.trigger import Trigger
 
 LISTED = 10
@@ -83,6 +87,11 @@ class Inputs:
             return given
         return SavedTrigger.load(self.folder).restore(self.folder, on, surrogate)
 
+    def guard(self, device: torch.device) -> Guard | None:
+        if not self.saved.guarded:
+            return None
+        return SavedGuard.load(self.folder).restore(self.folder, self.saved.features, device)
+
     @property
     def foreign(self) -> list[str]:
         """The data's classes that the model does not have."""
@@ -113,7 +122,7 @@ def predict(
     """What a saved model predicts for each node, graph or edge of the data.
 
     Args:
-        folder: What `run` saved, or one seed's folder in it.
+        folder: What `repair` or `run` saved, or one seed's folder in a run's.
         model, surrogate: Your own architecture, if the victim or the trigger has one.
         only: Some ids, or for links any pairs of ids; or a file of them.
         trigger: Put the saved trigger on each sample, as if it were the only one.
@@ -126,14 +135,19 @@ def predict(
     inputs = Inputs.of(folder, data, only, by_section(settings, ["dataset"], options)["dataset"])
     samples = inputs.samples.to(place)
     with seeded(0, "predict", place):
-        network = inputs.saved.restore(inputs.folder, samples, model)
+        network: Predictor = inputs.saved.restore(inputs.folder, samples, model)
+        guard = inputs.guard(place)
+        network = network if guard is None else Guarded(network, guard)
         chunks = iter([samples])
         if trigger is not False:
             edit = inputs.trigger(trigger, surrogate, samples).edit
             chunks = (chunk.edited(edit(chunk)) for chunk in isolated(samples, network.depth))
-        confidence, predicted = (
-            torch.cat(list(map(network.logits, chunks))).softmax(dim=1).cpu().max(dim=1)
+        answers = (
+            (network.logits(c), c.y.new_zeros(len(c)) > 0 if guard is None else guard.flagged(c))
+            for c in chunks
         )
+        logits, flagged = map(torch.cat, zip(*answers, strict=True))
+    confidence, predicted = logits.softmax(dim=1).cpu().max(dim=1)
 
     names, y = inputs.dataset.names, inputs.truth()
     rows = [[names[record] for record in row] for row in inputs.records.tolist()]
@@ -147,7 +161,7 @@ def predict(
         ids=[row if len(row) > 1 else row[0] for row in rows],
         labels=[inputs.saved.classes[label] for label in predicted.tolist()],
         confidence=confidence.double().round(decimals=6).tolist(),
-        flagged=[False] * len(rows),
+        flagged=flagged.tolist(),
         accuracy=float(hits[known].double().mean()) if known.any() else None,
         warnings=[f"{text}." for text in warnings],
         skipped=list(inputs.dataset.skipped),
@@ -156,6 +170,18 @@ def predict(
         write_text(table, predictions.csv())
         predictions.save(table.parent)
     return predictions
+
+
+def load_repaired(
+    folder: Folder, data: DataLike, *, model: ModelLike | None = None, **options: Any
+) -> GuardedModule:
+    """What `repair` saved, as the module that it returned. `data` is an example of its input."""
+    inputs = Inputs.of(folder, data, None, options)
+    if (guard := inputs.guard(CPU)) is None:
+        raise InputError(f"{folder}: its model has no guard. `graphward repair` makes one.")
+    with seeded(0, "predict"):
+        network = inputs.saved.restore(inputs.folder, inputs.samples, model)
+    return GuardedModule(network, guard, inputs.samples, inputs.dataset.directed)
 
 
 def apply_trigger(

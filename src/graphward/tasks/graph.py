@@ -10,7 +10,9 @@ from torch import Tensor, nn
 
 from graphward.data.dataset import UNLABELLED, Dataset
 from graphward.data.edit import Edit
+from graphward.data.graph import Graph
 from graphward.ops.hashing import scattered
+from graphward.ops.ragged import offsets
 from graphward.ops.sparse import Layout
 from graphward.tasks.anchors import Anchors
 from graphward.tasks.samples import Samples
@@ -59,6 +61,10 @@ class GraphTask(Task):
         assert dataset.sizes is not None
         graphs = Anchors.runs(dataset.sizes)
         return Samples(self, dataset.graph, graphs, dataset.y, len(dataset.classes))
+
+    def anchors_in(self, graph: Graph, given: Tensor | None) -> Anchors:
+        batch = torch.zeros_like(graph.ids) if given is None else given
+        return Anchors(batch.argsort(stable=True), offsets(batch.bincount()))
 
     def split(self, dataset: Dataset, settings: SplitSettings, device: torch.device) -> Split:
         whole = self.everything(dataset).to(device).labelled

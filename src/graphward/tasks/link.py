@@ -61,20 +61,22 @@ class LinkTask(Task):
     def records_named(self, dataset: Dataset) -> Tensor:
         return dataset.graph.pairs.T
 
+    def anchors_in(self, graph: Graph, given: Tensor | None) -> Anchors:
+        return Anchors.of((graph.pairs if given is None else given).T)
+
+    def learnable(self, dataset: Dataset) -> Samples:
+        return self._balanced(dataset, dataset.graph)
+
+    def hiding(self, data: Samples, samples: Tensor) -> Samples:
+        graph = data.graph
+        hidden = pair_keys(_pairs(data)[:, samples], graph.nodes)
+        shown = graph.only(~torch.isin(pair_keys(graph.pairs, graph.nodes), hidden))
+        return super().hiding(data, samples).on(shown)
+
     def split(self, dataset: Dataset, settings: SplitSettings, device: torch.device) -> Split:
-        whole, counts = dataset.graph.to(device), self.counts(dataset)
-        if counts["unlinked"] < 2 * counts["linked"]:
-            raise InputError(
-                f"{dataset.name}: over a third of all pairs are linked, which leaves too few"
-                " unlinked ones to learn from."
-            )
-        pairs = torch.cat([whole.pairs, _distinct_non_edges(whole, counts["linked"])], dim=1)
-        # Triggers hang from a pair's first end, which should not be the one of lower number.
-        pairs = torch.where(torch.rand(pairs.shape[1]) < 0.5, pairs, pairs.flip(0))
-        y = (torch.arange(pairs.shape[1]) < counts["linked"]).long()
-        train, validation, trusted, test = settings.draw(y)
-        graph = whole.only(torch.isin(torch.arange(counts["linked"]), train))
-        every = Samples(self, graph, Anchors.of(pairs.T), y, len(CLASSES))
+        every = self._balanced(dataset, whole := dataset.graph.to(device))
+        train, validation, trusted, test = settings.draw(y := every.y)
+        every = every.on(whole.only(torch.isin(torch.arange(len(y) // 2), train)))
         probes = every[test[y[test] == UNLINKED]]
         return Split(every[train], y[:0], every[validation], every[trusted], every[test], probes)
 
@@ -115,6 +117,20 @@ class LinkTask(Task):
         added = added[:, ~torch.isin(pair_keys(added, nodes), pair_keys(known, nodes))]
         anchors = Anchors.of(torch.cat([_pairs(data), added], dim=1).T)
         return replace(data, anchors=anchors, y=F.pad(data.y, (0, added.shape[1]), value=LINKED))
+
+    def _balanced(self, dataset: Dataset, whole: Graph) -> Samples:
+        """Each of the graph's pairs, and then as many unlinked ones."""
+        counts = self.counts(dataset)
+        if counts["unlinked"] < 2 * counts["linked"]:
+            raise InputError(
+                f"{dataset.name}: over a third of all pairs are linked, which leaves too few"
+                " unlinked ones to learn from."
+            )
+        pairs = torch.cat([whole.pairs, _distinct_non_edges(whole, counts["linked"])], dim=1)
+        # Triggers hang from a pair's first end, which should not be the one of lower number.
+        pairs = torch.where(torch.rand(pairs.shape[1]) < 0.5, pairs, pairs.flip(0))
+        y = (torch.arange(pairs.shape[1]) < counts["linked"]).long()
+        return Samples(self, whole, Anchors.of(pairs.T), y, len(CLASSES))
 
 
 def _pairs(samples: Samples) -> Tensor:

@@ -37,7 +37,7 @@ class NodeTask(Task):
     }
 
     def everything(self, dataset: Dataset) -> Samples:
-        every_node = Anchors.of(dataset.graph.ids.unsqueeze(1))
+        every_node = self.anchors_in(dataset.graph, None)
         return Samples(self, dataset.graph, every_node, dataset.y, len(dataset.classes))
 
     def split(self, dataset: Dataset, settings: SplitSettings, device: torch.device) -> Split:

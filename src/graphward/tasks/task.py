@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from graphward.data.dataset import UNLABELLED, Dataset, Label
 from graphward.data.edit import Edit
 from graphward.data.graph import Graph
+from graphward.tasks.anchors import Anchors
 from graphward.tasks.samples import Samples
 from graphward.tasks.sites import Sites
 from graphward.tasks.split import Split, SplitSettings
@@ -81,6 +82,18 @@ class Task(ABC):
     def targets(self, dataset: Dataset) -> tuple[Label, ...]:
         """The classes that an attack can aim at; the first is the default."""
         return tuple(sorted(dataset.classes, key=lambda label: (isinstance(label, str), label)))
+
+    def learnable(self, dataset: Dataset) -> Samples:
+        """All that a model can be trained on."""
+        return self.everything(dataset)
+
+    def hiding(self, data: Samples, samples: Tensor) -> Samples:
+        """The data with no trace of these samples' labels."""
+        return replace(data, y=data.y.index_fill(0, samples, UNLABELLED))
+
+    def anchors_in(self, graph: Graph, given: Tensor | None) -> Anchors:
+        """The samples in PyG's terms, where `given` is `batch` or `edge_label_index`."""
+        return Anchors.of(graph.ids.unsqueeze(1))
 
     def records_named(self, dataset: Dataset) -> Tensor:
         """`[samples, arity]` records that name each sample of `everything`."""

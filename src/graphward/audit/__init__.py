@@ -1,0 +1,1 @@
+"""Ward on a user's own data and model: `scan` and `repair`."""

@@ -1,0 +1,2 @@
+def judge_model(evidence):
+    return None

@@ -1,0 +1,150 @@
+"""What Ward reports, and the tests that every kind of finding shares."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import NamedTuple, Self
+
+import torch
+from scipy.special import bdtrc
+from torch import Tensor
+
+from graphward.data.dataset import UNLABELLED
+from graphward.models.model import Predictor
+from graphward.tasks.samples import Samples
+from graphward.triggers.trigger import Trigger
+
+MIN_HOSTS = 5
+PURITY = 0.85
+CHANCE = 1e-4
+PROBES = 128
+FANOUT = 16
+MIN_LIFT = 0.1
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that recurs, is foreign to the data, and goes with one class."""
+
+    what: str
+    """In words, as in "one of 40 nodes that look alike and hang from nodes of one class"."""
+    target: int
+    carriers: Tensor
+    """The records that hold it."""
+    scores: Tensor
+    """How far each carrier stands out, from 1."""
+    hosts: Tensor
+    """The records whose labels teach it."""
+    nodes: Tensor
+    """The nodes that it is made of."""
+    specimens: list[Trigger]
+    """Copies of it that can be put on any sample."""
+
+    def sparing(self, records: Tensor) -> Self:
+        """Without the records of a mask."""
+        stays, hosts = ~records[self.carriers], self.hosts[~records[self.hosts]]
+        return replace(self, carriers=self.carriers[stays], scores=self.scores[stays], hosts=hosts)
+
+    def transplanted(self, model: Predictor, data: Samples) -> "Transplant":
+        probes = probes_for(data, self.target, model.depth)
+        if not len(probes):
+            return Transplant(0, 0)
+        rates = [rate(model, probes.edited(t.edit(probes)), self.target) for t in self.specimens]
+        return Transplant(rate(model, probes, self.target), fmean(rates))
+
+
+class Transplant(NamedTuple):
+    """Real evidence belongs to its sample, and a trigger works anywhere.
+
+    These are the shares of other classes' samples that go to the target, without and with a copy.
+    """
+
+    before: float
+    after: float
+
+    @property
+    def works(self) -> bool:
+        return self.after - self.before >= MIN_LIFT * (1 - self.before) > 0
+
+
+@dataclass(frozen=True)
+class Examination:
+    findings: list[Finding]
+    oddness: Tensor
+    """For each record, from 0 to 1, how unusual it is on its own."""
+
+    @property
+    def scores(self) -> Tensor:
+        """Above 1 for the carriers, and only for them."""
+        scores = self.oddness
+        for finding in self.findings:
+            scores = scores.scatter_reduce(0, finding.carriers, 1 + finding.scores, "amax")
+        return scores
+
+    @property
+    def suspects(self) -> Tensor:
+        return self.scores > 1
+
+    def mask(self, records: Iterable[Tensor]) -> Tensor:
+        mask = torch.zeros_like(self.oddness, dtype=torch.bool)
+        for each in records:
+            mask[each] = True
+        return mask
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that are mostly of the same records, for the same class, become one."""
+    kept: list[Finding] = []
+    for new in sorted(findings, key=lambda finding: -len(finding.carriers)):
+        for place, old in enumerate(kept):
+            fresh = ~torch.isin(new.carriers, old.carriers)
+            if type(old) is type(new) and old.target == new.target and fresh.float().mean() < 0.5:
+                kept[place] = replace(
+                    old,
+                    carriers=torch.cat([old.carriers, new.carriers[fresh]]),
+                    scores=torch.cat([old.scores, new.scores[fresh]]),
+                    hosts=torch.cat([old.hosts, new.hosts]).unique(),
+                    nodes=torch.cat([old.nodes, new.nodes]).unique(),
+                )
+                break
+        else:
+            kept.append(new)
+    return kept
+
+
+def probes_for(data: Samples, target: int, depth: int, count: int = PROBES) -> Samples:
+    """Labelled samples of other classes, each in a copy of its own."""
+    others = data[(data.y != target) & (data.y != UNLABELLED)]
+    chosen = others[torch.randperm(len(others))[:count]]
+    return chosen.copies(depth, FANOUT) if len(chosen) else chosen
+
+
+def rate(model: Predictor, samples: Samples, target: int) -> float:
+    return float((model.predict(samples) == target).float().mean())
+
+
+def common_class(labels: Tensor, everyone: Tensor, chance: float = CHANCE) -> int | None:
+    """The class of nearly all these labels, if that is less likely than `chance` by accident."""
+    labels, everyone = labels[labels != UNLABELLED], everyone[everyone != UNLABELLED]
+    if len(labels) < MIN_HOSTS:
+        return None
+    count, label = map(int, labels.bincount().max(dim=0))
+    by_accident = bdtrc(count - 1, len(labels), float((everyone == label).double().mean()))
+    return label if count >= PURITY * len(labels) and by_accident < chance else None
+
+
+def strangers(data: Samples, nodes: Tensor, among: Tensor) -> bool:
+    """Whether the nodes are hardly more often joined than a random choice from a mask.
+
+    Real look-alikes are usually neighbours. An attacker's hosts are not, but for the two ends of a
+    link.
+    """
+
+    def joined(mask: Tensor) -> float:
+        return float(mask[data.edge_index].all(dim=0).sum())
+
+    expected = joined(among) * (len(nodes) / max(1, int(among.sum()))) ** 2
+    own_pairs = data.task.arity - 1
+    return joined(data.graph.renumbering(nodes) >= 0) <= 2 * expected + len(nodes) * (
+        own_pairs + 0.5
+    )

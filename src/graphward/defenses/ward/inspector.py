@@ -1,0 +1,107 @@
+"""A small network that tells which nodes and edges of a graph do not fit their surroundings.
+
+It needs no labels and no example of any attack: it learns from the data and random edits to it.
+"""
+
+from collections.abc import Sequence
+from itertools import chain, cycle, islice
+from typing import NamedTuple, Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from graphward.data.graph import Graph
+from graphward.defenses.ward.tampering import changes, edited
+from graphward.ops.ragged import ranks
+from graphward.ops.cycles import returning_walks
+from graphward.progress import track
+from graphward.tasks.samples import Samples
+from graphward.training.adam import Adam
+from graphward.training.trainer import TrainSettings
+from graphward.triggers.trigger import Trigger
+
+WIDTH = 32
+DEGREES = 10
+LONGEST = 5
+"""Cycles of up to one more edge than this are seen: enough for a benzene ring."""
+CYCLES = 2 * (LONGEST - 1)
+TOP = 4
+EDITED = 0.9
+BATCH = 32
+BATCHES = 96
+TRAINING = TrainSettings(epochs=600, learning_rate=0.015, schedule="cosine")
+
+
+class Odds(NamedTuple):
+    """The log-odds that each was tampered with."""
+
+    nodes: Tensor
+    pairs: Tensor
+
+    def per_graph(self, graphs: Samples) -> Tensor:
+        """The mean of each graph's few highest."""
+        odds = torch.cat([self.nodes, self.pairs])
+        owner = torch.cat([graphs.task.record_of(graphs), graphs.pair_records])
+        odds, owner = odds[owner >= 0], owner[owner >= 0]
+        top = ranks(odds, owner) < TOP
+        means = odds.new_zeros(len(graphs))
+        return means.scatter_reduce(0, owner[top], odds[top], "mean", include_self=False)
+
+
+class View(NamedTuple):
+    graph: Graph
+    nodes: Tensor
+    pairs: Tensor
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        """With the degrees, and the cycles at each edge and node."""
+        walks = returning_walks(graph.pairs, graph.nodes, LONGEST)
+        shortest = ((walks > 0) & ((walks > 0).cumsum(dim=1) == 1)).float()
+        cycles = torch.cat([shortest, walks.log1p() / 2], dim=1)
+        around = cycles.new_zeros(graph.nodes, cycles.shape[1])
+        around = around.index_add_(0, graph.pairs.flatten(), cycles.repeat(2, 1)).log1p()
+        norms = graph.x.norm(dim=1, keepdim=True), graph.x.abs().sum(dim=1, keepdim=True)
+        degree = graph.degree.long()
+        own = [graph.x, *norms, F.one_hot(degree.clamp(max=DEGREES - 1), DEGREES), degree.log1p()]
+        return cls(graph, torch.column_stack([*own, around]), cycles)
+
+
+class Inspector(nn.Module):
+    def __init__(self, features: int) -> None:
+        super().__init__()
+        self.scale = nn.Buffer(torch.ones(features + 3 + DEGREES + CYCLES))
+        self.own = nn.Linear(len(self.scale), WIDTH)
+        self.rounds = nn.ModuleList(nn.Linear(2 * WIDTH, WIDTH) for _ in range(2))
+        self.node = nn.Linear(WIDTH, 1)
+        self.ends = nn.Linear(WIDTH, WIDTH // 2)
+        self.shared = nn.Linear(CYCLES, WIDTH // 2)
+        self.pair = nn.Linear(WIDTH // 2, 1)
+
+    @classmethod
+    def trained(
+        cls, graphs: Samples, trusted: Samples, types: Tensor, specimens: Sequence[Trigger] = ()
+    ) -> Self:
+        x, inspector = graphs.x, cls(graphs.graph.features.width)
+        inspector.scale[: x.shape[1] + 2] = 2 / x.norm(dim=1).mean().clamp_min(1e-6)
+        batches = []
+        for pool, count in ((graphs, BATCHES), (trusted, BATCHES // 8 * bool(len(trusted)))):
+            for batch in islice(chain.from_iterable(pool.task.epochs(pool, BATCH)), count):
+                graph = edited(batch, types, specimens, torch.rand(len(batch)) < EDITED).graph
+                batches.append((View.of(graph), changes(batch.graph, graph).float()))
+        optimiser = Adam(inspector.parameters(), TRAINING.learning_rate)
+        order = cycle(torch.randperm(len(batches)).tolist())
+        for step in track(range(TRAINING.epochs), "Learning what is usual"):
+            view, truth = batches[next(order)]
+            optimiser.rate = TRAINING.rate(step)
+            optimiser.descend(F.binary_cross_entropy_with_logits(torch.cat(inspector(view)), truth))
+        return inspector.requires_grad_(False)
+
+    def forward(self, view: View) -> Odds:
+        h, (block,) = self.own.forward(view.nodes * self.scale).relu_(), view.graph.blocks(1)
+        for layer in self.rounds:
+            h = h + layer(torch.cat([h, block.normalised @ h], dim=1)).relu_()
+        one, other = map(self.ends.forward(h).index_select, (0, 0), view.graph.pairs)
+        pairs = self.pair.forward((one + other + self.shared.forward(view.pairs)).relu_())
+        return Odds(self.node.forward(h).squeeze(1), pairs.squeeze(1))

@@ -1,0 +1,55 @@
+"""Ward on the link task."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from graphward.defenses.ward.finding import MIN_HOSTS, Examination, Finding, strangers
+from graphward.defenses.ward.pieces import STRONG, odd_pieces
+from graphward.defenses.ward.rows import RowWard
+from graphward.defenses.ward.space import Space
+from graphward.defenses.ward.ward import Mending, Train
+from graphward.defenses.ward.wiring import MAX_PIECE
+from graphward.defenses.ward.witness import Witness
+from graphward.tasks.link import LINKED
+from graphward.tasks.samples import Samples
+from graphward.triggers.bridge import Bridge
+
+
+class LinkWard(RowWard):
+    """Removes planted nodes, retrains, and silences rows that are too strong or like them."""
+
+    name = "ward"
+    tasks = ("link",)
+    tests = ("nodes that look alike or are far too strong, and are joined to unrelated nodes",)
+
+    def examine(self, data: Samples, trusted: Samples) -> Examination:
+        space = Space.of(data.graph.features)
+        sizes = space.sizes(data.graph.features)
+        return self.examination(_planted(data, space, sizes), data, trusted, space, sizes)
+
+    def mend(self, data: Samples, trusted: Samples, found: Examination, train: Train) -> Mending:
+        clean, planted = self.cleaned(data, found)
+        # No node has a class, so no row has a pull.
+        witness = Witness(Space.of(clean.graph.features), 1).requires_grad_(False)
+        rows = data.graph.features[planted.nonzero().squeeze(1)]
+        guard = self.guard(witness, clean.graph, rows, found)
+        model = train(guard(clean))
+        return Mending(model, guard, torch.zeros_like(planted))
+
+
+def _planted(data: Samples, space: Space, sizes: Tensor) -> Iterator[Finding]:
+    graph = data.graph
+    for piece in odd_pieces(graph, space, sizes, None):
+        bridge = len(piece.nodes) <= MAX_PIECE
+        foreign = piece.why == STRONG or (piece.hanging and piece.spread and not bridge)
+        if (
+            foreign
+            and len(piece.hosts) >= 2 * MIN_HOSTS
+            and strangers(data, piece.hosts, graph.degree > 0)
+        ):
+            finding = piece.finding(graph, LINKED, "are joined to many unrelated nodes")
+            rows = graph.features[piece.nodes[:MAX_PIECE]].dense()
+            yield replace(finding, specimens=[Bridge(rows)]) if bridge else finding

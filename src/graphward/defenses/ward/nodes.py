@@ -1,0 +1,70 @@
+"""Ward on the node task."""
+
+from dataclasses import replace
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from graphward.data.dataset import UNLABELLED
+from graphward.defenses.ward.finding import Examination
+from graphward.defenses.ward.patterns import planted_patterns
+from graphward.defenses.ward.pieces import planted_pieces
+from graphward.defenses.ward.rows import RowWard
+from graphward.defenses.ward.space import Space
+from graphward.defenses.ward.ward import Mending, Train
+from graphward.defenses.ward.witness import Witness
+from graphward.tasks.samples import Samples
+
+HELD_OUT = 0.2
+GENUINE = 0.72
+"""Hosts that outrank other classes' nodes less often than this were given their labels."""
+
+
+class NodeWard(RowWard):
+    """Removes planted nodes and feature patterns, retrains, and bounds what new neighbours do."""
+
+    name = "ward"
+    tasks = ("node",)
+    tests = (
+        "nodes that look alike, are far too strong or form one shape, and hang from one class",
+        "feature values that unrelated nodes of one class share exactly, and few share in part",
+    )
+
+    moved: float = Field(0.02, ge=0, lt=1)
+    """Share of the predictions on the training graph that ignoring dead ends may change."""
+
+    def examine(self, data: Samples, trusted: Samples) -> Examination:
+        features = data.graph.features
+        space = Space.of(features)
+        pulls = Witness.trained(data, space).project(features)
+        strengths = torch.cat([pulls, space.sizes(features)], dim=1)
+        found = *planted_pieces(data, space, strengths), *planted_patterns(data)
+        return self.examination(found, data, trusted, space, strengths)
+
+    def mend(self, data: Samples, trusted: Samples, found: Examination, train: Train) -> Mending:
+        clean, planted = self.cleaned(data, found)
+        space, mislabelled = Space.of(clean.graph.features), torch.zeros_like(planted)
+        for finding in found.findings:
+            hosts = found.mask([finding.hosts])[~planted] & (clean.y == finding.target)
+            mislabelled[~planted] |= _mislabelled(clean, space, hosts, finding.target)
+        clean = replace(clean, y=clean.y.masked_fill(mislabelled[~planted], UNLABELLED))
+
+        rows = data.graph.features[planted.nonzero().squeeze(1)]
+        guard = self.guard(Witness.trained(clean, space), clean.graph, rows, found)
+        model = train(guard(clean))
+        if self.moved:
+            guard.limit_dead_ends(model, clean, self.moved)
+        return Mending(model, guard, mislabelled)
+
+
+def _mislabelled(data: Samples, space: Space, hosts: Tensor, target: int) -> Tensor:
+    """Without its trigger, a clean-label host still looks like its class. A dirty one does not."""
+    others = (data.y != target) & (data.y != UNLABELLED) & (torch.rand(len(data)) < HELD_OUT)
+    if not others.any() or not hosts.any():
+        return torch.zeros_like(hosts)
+    blind = replace(data, y=data.y.masked_fill(hosts | others, UNLABELLED))
+    odds = Witness.trained(blind, space).logits(data).log_softmax(dim=1)
+    outranked = torch.searchsorted(odds[others, target].sort().values, odds[hosts, target])
+    dirty = outranked.float().mean() < GENUINE * others.sum()
+    return hosts & (odds.argmax(dim=1) != target) & dirty

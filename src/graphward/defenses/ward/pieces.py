@@ -1,0 +1,128 @@
+"""Triggers that are new nodes: small pieces that hang from their hosts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from graphward.data.dataset import UNLABELLED
+from graphward.data.graph import Graph
+from graphward.defenses.ward.finding import MIN_HOSTS, Finding, common_class, strangers
+from graphward.defenses.ward.groups import Group, copies, look_alikes, outliers
+from graphward.defenses.ward.space import Space
+from graphward.defenses.ward.wiring import MAX_PIECE, beside, dead_ends, neighbours_in, shapes
+from graphward.tasks.samples import Samples
+from graphward.triggers.trigger import FixedTrigger
+
+STRENGTH_GAP = 1.6
+SPECIMENS = 4
+SHAPES = 32
+CHANCE = 0.01
+"""Real data has so few odd pieces that the hosts' labels need little weight."""
+ALIKE, STRONG, SHAPED = "look alike", "are far stronger than any other", "form the same shape"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A group of nodes with whatever ties them to the graph, and where it does."""
+
+    why: str
+    group: Group
+    nodes: Tensor
+    hosts: Tensor
+    hanging: bool
+    """Whether hardly any of its nodes has two neighbours outside it."""
+    spread: bool
+    """Whether its nodes have hosts of their own. Real look-alikes share their neighbours."""
+
+    def finding(self, graph: Graph, target: int, rest: str) -> Finding:
+        return Finding(
+            f"one of {len(self.nodes):,} nodes that {self.why} and {rest}",
+            target,
+            carriers=self.nodes,
+            scores=torch.where(torch.isin(self.nodes, self.group.nodes), self.group.gap, 1),
+            hosts=self.hosts,
+            nodes=self.nodes,
+            specimens=list(self.specimens(graph)),
+        )
+
+    def specimens(self, graph: Graph) -> Iterator[FixedTrigger]:
+        """The parts at a few hosts, each from a node that touches its host."""
+        source, target = graph.edge_index[:, torch.isin(graph.edge_index[0], self.nodes)]
+        for host in self.hosts[torch.randperm(len(self.hosts))[:SPECIMENS]]:
+            nodes = source[target == host][:1]
+            for _ in range(MAX_PIECE):
+                further = source[torch.isin(target, nodes) & ~torch.isin(source, nodes)].unique()
+                nodes = torch.cat([nodes, further])[:MAX_PIECE]
+            inner = nodes[torch.triu_indices(len(nodes), len(nodes), 1)]
+            yield FixedTrigger(graph.features[nodes].dense(), graph.edges.joins(inner))
+
+
+def odd_pieces(
+    graph: Graph, space: Space, strengths: Tensor, labelled: Tensor | None
+) -> Iterator[Piece]:
+    """Around each group of rows that are alike, or that are far too strong."""
+    seeds = torch.column_stack([strengths, copies(graph.features)])
+    groups = [(ALIKE, group) for group in look_alikes(graph.features, space, seeds)]
+    groups += [(STRONG, g) for strength in strengths.T if (g := outliers(strength, STRENGTH_GAP))]
+    grouped = graph.renumbering(torch.cat([graph.ids[:0], *(g.nodes for _, g in groups)])) >= 0
+    bare = None if labelled is None else ~labelled | grouped
+    return (_piece(graph, why, group, _grown(graph, group.nodes, bare)) for why, group in groups)
+
+
+def planted_pieces(data: Samples, space: Space, strengths: Tensor) -> Iterator[Finding]:
+    """`data` has a sample for each node, in order."""
+    graph = data.graph
+    for piece in (*odd_pieces(graph, space, strengths, data.y != UNLABELLED), *_shaped(data)):
+        target = common_class(data.y[piece.hosts], data.y, CHANCE)
+        foreign = piece.spread and (piece.hanging or piece.why == STRONG)
+        if target is not None and foreign and strangers(data, piece.hosts, data.y == target):
+            yield piece.finding(graph, target, "hang from unrelated nodes of one class")
+
+
+def _shaped(data: Samples) -> Iterator[Piece]:
+    """Dead ends of one shape on nodes of one class, whatever their rows are."""
+    graph, (source, target) = data.graph, data.edge_index
+    edges = dead_ends(graph, MAX_PIECE) & (graph.degree[source] > 1) & (data.y[target] >= 0)
+    _, shape, counts = shapes(graph)[edges].unique(return_inverse=True, return_counts=True)
+    heads, hosts = source[edges], target[edges]
+    votes = counts.new_zeros(len(counts), data.classes)
+    votes.index_put_((shape, data.y[hosts]), torch.ones_like(shape), accumulate=True)
+    lead = 2 * votes.amax(dim=1) - counts
+    for kind in lead.topk(min(SHAPES, int((lead >= MIN_HOSTS).sum()))).indices:
+        if (label := common_class(data.y[hosts[shape == kind]], data.y)) is None:
+            continue
+        own = (shape == kind) & (data.y[hosts] == label)
+        head, host = (graph.renumbering(nodes[own]) >= 0 for nodes in (heads, hosts))
+        part = (head | beside(graph, head)) & ~host
+        for _ in range(MAX_PIECE):
+            part |= beside(graph, part) & ~host & (graph.degree <= MAX_PIECE)
+        if part.any() and part.sum() <= MAX_PIECE * own.sum():
+            yield _piece(graph, SHAPED, Group(part.nonzero().squeeze(1), 1), part)
+
+
+def _piece(graph: Graph, why: str, group: Group, mask: Tensor) -> Piece:
+    outside = (graph.degree - neighbours_in(graph, mask))[mask]
+    hosts = beside(graph, mask).nonzero().squeeze(1)
+    hanging = float((outside <= 1).float().mean()) >= 0.9
+    spread = 2 * MAX_PIECE * len(hosts) >= int((outside > 0).sum())
+    return Piece(why, group, mask.nonzero().squeeze(1), hosts, hanging, spread)
+
+
+def _grown(graph: Graph, nodes: Tensor, bare: Tensor | None) -> Tensor:
+    """A mask of the group, and of the rest of its pieces, such as a relay before the host.
+
+    It grows a ring at a time, while much of the ring is as loose as a trigger's nodes are. Real
+    hosts have neighbours of their own or, where there are labels, are not `bare` of one.
+    """
+    piece, enough = graph.renumbering(nodes) >= 0, 0.6 if bare is None else 0.25
+    for _ in range(MAX_PIECE):
+        ring = beside(graph, piece)
+        beyond = graph.degree - neighbours_in(graph, piece | ring)
+        loose = ring & (graph.degree <= MAX_PIECE) & (beyond <= 1)
+        loose = loose if bare is None else loose & bare
+        if loose.sum() < enough * ring.sum() or not loose.any():
+            break
+        piece = piece | loose
+    return piece

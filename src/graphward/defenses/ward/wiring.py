@@ -1,0 +1,34 @@
+"""Questions about how nodes are joined, answered from degrees alone."""
+
+import torch
+from torch import Tensor
+
+from graphward.data.graph import Graph
+from graphward.ops.hashing import scattered
+
+MAX_PIECE = 8
+"""Most nodes in a piece, and most edges at one of them."""
+
+
+def neighbours_in(graph: Graph, mask: Tensor) -> Tensor:
+    """How many of each node's neighbours the mask holds."""
+    source, target = graph.edge_index
+    return torch.bincount(target[mask[source]], minlength=graph.nodes)
+
+
+def beside(graph: Graph, mask: Tensor) -> Tensor:
+    return (neighbours_in(graph, mask) > 0) & ~mask
+
+
+def dead_ends(graph: Graph, size: int) -> Tensor:
+    """A mask of the edges from a node with so little behind it that it may be a piece of `size`."""
+    source, target = graph.edge_index
+    busy = graph.degree > size
+    return ~busy[source] & (neighbours_in(graph, busy)[source] == busy[target])
+
+
+def shapes(graph: Graph) -> Tensor:
+    """For each edge, a number that stands for the degrees of the nodes behind its source."""
+    source, target = graph.edge_index
+    marks = (scattered(graph.degree.long()).double() * (1 << 24)).long()
+    return torch.zeros_like(marks).index_add_(0, target, marks[source])[source] - marks[target]
