@@ -1,6 +1,8 @@
 """Run cells on Dask. Data and the user's code travel to the workers, and results travel back."""
 
+import ctypes
 import logging
+import os
 import pickle
 import sys
 import threading
@@ -28,6 +30,12 @@ from graphward.training.seeds import find_device
 
 POLL_SECONDS = 1
 CONNECT_SECONDS = 10
+LOCAL = {
+    # A cell that kills its worker is tried twice. It may have been killed from outside.
+    "distributed.scheduler.allowed-failures": 1,
+    "distributed.worker.profile.enabled": False,
+}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 log = logging.getLogger(__name__)
 
 
@@ -36,8 +44,8 @@ def connected(workers: int | None, scheduler: str | None) -> Iterator[Client]:
     with ExitStack() as stack:
         address: Any = scheduler
         if workers:
-            # A cell that kills its worker is tried twice. It may have been killed from outside.
-            stack.enter_context(dask.config.set({"distributed.scheduler.allowed-failures": 1}))
+            stack.enter_context(dask.config.set(LOCAL))
+            stack.callback(_restore_environment, set(os.environ))
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=max(1, torch.get_num_threads() // workers),
@@ -56,6 +64,12 @@ def connected(workers: int | None, scheduler: str | None) -> Iterator[Client]:
         yield stack.enter_context(client)
 
 
+def _restore_environment(before: set[str]) -> None:
+    """Dask sets its workers' variables, such as `OMP_NUM_THREADS`, in the caller's process."""
+    for name in os.environ.keys() - before:
+        del os.environ[name]
+
+
 def on_cluster(client: Client, agenda: Agenda, code: Fingerprints) -> Iterator[CellResult]:
     """Each result as it finishes. A worker has one cell at a time, and may come or go."""
     running: dict[Future, tuple[str, Cell]] = {}
@@ -71,7 +85,7 @@ def on_cluster(client: Client, agenda: Agenda, code: Fingerprints) -> Iterator[C
                     datasets[id(cell.dataset)] = _send(client, cell.dataset)
                 packed = _packed(replace(cell, dataset=None), code)  # type: ignore[arg-type]
                 future = client.submit(
-                    compute, packed, datasets[id(cell.dataset)], code.of(Trial),
+                    compute, packed, datasets[id(cell.dataset)], _built_in(cell, code),
                     workers=[worker], allow_other_workers=True, pure=False,
                 )  # fmt: skip
                 future.add_done_callback(lambda _: finished.set())
@@ -99,23 +113,42 @@ def _packed(cell: Cell, code: Fingerprints) -> bytes:
         return bytes(cloudpickle.dumps(cell))
 
 
+def _built_in(cell: Cell, code: Fingerprints) -> list[str]:
+    """Hashes of the code that does not travel, for which a worker uses its own copy."""
+    plan, victim = cell.plan, cell.plan.victim.architecture
+    models = victim, getattr(victim, "base", None), plan.surrogate.architecture
+    used = Trial, plan.task, plan.attack, plan.defense, *models
+    return [code.of(each) for each in used if each and each.__module__.startswith("graphward.")]
+
+
 _one_at_a_time = threading.Lock()
 """Seeds and the number of threads belong to the whole process."""
 
 
 @cache
-def _this_process() -> tuple[Worker, str]:
-    return Worker(), Fingerprints().of(Trial)
+def _this_process() -> tuple[Worker, Fingerprints]:
+    _keep_freed_memory()
+    return Worker(), Fingerprints()
 
 
-def compute(packed: bytes, dataset: Dataset, harness: str) -> str:
+def _keep_freed_memory() -> None:
+    """Dask has glibc return memory at once, so that each new tensor's pages fault in afresh.
+
+    That made cells up to 70% slower. These are the limits that glibc reaches if left alone.
+    """
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        tune(M_MMAP_THRESHOLD, 32 << 20)
+        tune(M_TRIM_THRESHOLD, 64 << 20)
+
+
+def compute(packed: bytes, dataset: Dataset, built_in: list[str]) -> str:
     with _one_at_a_time:
-        worker, own = _this_process()
-        if own != harness:
+        worker, code = _this_process()
+        cell = replace(pickle.loads(packed), dataset=dataset)
+        if _built_in(cell, code) != built_in:
             raise InputError(
                 "A worker has another version of graphward or Python. Install this one."
             )
-        cell = replace(pickle.loads(packed), dataset=dataset)
         find_device(str(cell.plan.device))
         torch.set_num_threads(get_worker().state.nthreads)
         return worker.compute(cell).model_dump_json()

@@ -9,6 +9,7 @@ import hashlib
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
@@ -27,15 +28,14 @@ class _Bare(ast.NodeTransformer):
 
 
 class _Module:
-    def __init__(self, name: str, file: Path) -> None:
-        tree = ast.parse(file.read_bytes())
+    def __init__(self, source: bytes, package: str) -> None:
+        tree = ast.parse(source)
         self.statements: dict[str, list[ast.AST]] = defaultdict(list)
         self.imports: dict[str, list[tuple[str, str]]] = defaultdict(list)
         self._read: dict[str, tuple[str, set[tuple[str, ...]]]] = {}
         for statement in tree.body:
             for bound in _bound(statement):
                 self.statements[bound].append(statement)
-        package = name if file.stem == "__init__" else name.rpartition(".")[0]
         for node in ast.walk(tree):
             if isinstance(node, ast.Import):
                 for alias in node.names:
@@ -43,9 +43,9 @@ class _Module:
                         (alias.name, EVERYTHING)
                     )
             elif isinstance(node, ast.ImportFrom):
-                source = resolve_name("." * node.level + (node.module or ""), package)
+                origin = resolve_name("." * node.level + (node.module or ""), package)
                 for alias in node.names:
-                    self.imports[alias.asname or alias.name].append((source, alias.name))
+                    self.imports[alias.asname or alias.name].append((origin, alias.name))
 
     def definition(self, name: str) -> tuple[str, set[tuple[str, ...]]]:
         """Its text, and the names that it uses, each alone and with any attribute."""
@@ -59,6 +59,14 @@ class _Module:
                     used.add((node.value.id, node.attr))
             self._read[name] = "\n".join(ast.unparse(each) for each in statements if each), used
         return self._read[name]
+
+
+_parsed = lru_cache(maxsize=1024)(_Module)
+"""A later sweep in the same process parses only the files whose text has changed."""
+
+
+def _read(name: str, file: Path) -> _Module:
+    return _parsed(file.read_bytes(), name if file.stem == "__init__" else name.rpartition(".")[0])
 
 
 def _bound(statement: ast.stmt) -> list[str]:
@@ -123,5 +131,5 @@ class Fingerprints:
             return None
         if name not in self._modules:
             file = getattr(sys.modules.get(name), "__file__", None) or ""
-            self._modules[name] = _Module(name, Path(file)) if file.endswith(".py") else None
+            self._modules[name] = _read(name, Path(file)) if file.endswith(".py") else None
         return self._modules[name]
