@@ -11,6 +11,9 @@ from typer.testing import CliRunner
 
 import graphward as gw
 from graphward.cli.app import app
+from graphward.sweeps import cluster
+from graphward.sweeps.cells import Planner
+from graphward.sweeps.grid import Grid
 from graphward.training import trainer
 from tests.sweeps.grids import read_cells, read_results, write_grid
 
@@ -95,6 +98,14 @@ def test_cells_follow_the_data_and_not_its_name(tmp_path):
     assert [bench("a.csv", 60), bench("b.csv", 60), bench("a.csv", 61)] == [1, 0, 1]
 
 
+def test_files_are_found_beside_the_grid_and_hide_no_built_in_name(tmp_path):
+    for name in ("synthetic", "gcn", "erba", "saved"):
+        (tmp_path / name).mkdir()
+    grid = Grid.of(write_grid(tmp_path, 'attack = ["erba", ""]\nmodel = ["gcn", "saved"]'))
+    found = {each.given[axis] for each in grid.requests for axis in ("dataset", "attack", "model")}
+    assert found == {"synthetic", "erba", "", "gcn", str(tmp_path / "saved")}
+
+
 def test_variants_scopes_and_swept_settings(tmp_path):
     tables = """
     budget = 4
@@ -143,6 +154,8 @@ def test_bad_pairings_are_skipped_and_a_failure_stops_nothing(tmp_path):
         ('attack = "erba"', "[attacks.erbaa]\ndensity = 1", "attacks.erbaa"),
         ("attack = []", "", "empty list"),
         ("attack = [", "", "not TOML"),
+        ('model = "gcn"\nmodel.hidden = 8', "", r"under \[settings\]"),
+        ('device = ["cpu", "abacus"]', "", 'device "abacus" is not available'),
         ("seeds = 0", "", "give a count"),
         ("seeds = 1.5", "", "give a count"),
         ("budget = 2027-01-01", "", "not a date"),
@@ -189,6 +202,28 @@ def test_two_sweeps_share_a_folder(tmp_path):
     two = write_grid(tmp_path, 'attack = "erba"\nseeds = 1\nbudget = [4, 5]', name="two.toml")
     assert [gw.bench(grid, out=tmp_path).computed for grid in (one, two)] == [2, 1]
     assert [row["budget"] for row in read_results(tmp_path)] == ["3", "4", "5"]
+
+
+def test_a_damaged_list_of_one_sweep_stops_no_other(tmp_path, caplog):
+    one = write_grid(tmp_path, 'attack = "erba"\nseeds = 1', name="one.toml")
+    two = write_grid(tmp_path, 'attack = "none"\nseeds = 1', name="two.toml")
+    gw.bench(one, out=tmp_path)
+    next(tmp_path.glob("sweeps/one-*.json")).write_text('{"format": 1, "sta')
+    gw.bench(two, out=tmp_path)
+    assert "left out until its grid is run again" in caplog.text
+    assert [row["attack"] for row in read_results(tmp_path)] == ["none"]
+    assert counts(gw.bench(one, out=tmp_path)) == (1, 0, 1, 0)
+    assert len(read_results(tmp_path)) == 2
+
+
+def test_a_worker_with_another_version_of_a_method_refuses_its_cell(tmp_path):
+    grid = Grid.of(write_grid(tmp_path, 'attack = "erba"\ndefense = "prune"'))
+    planner = Planner("cpu", local=True)
+    (cell,) = planner.cells(grid.requests[0], [0])
+    planner.code._hashes["graphward.defenses.prune", "Prune"] = "as edited here"
+    sent = cluster._packed(cell, planner.code), cell.dataset, cluster._built_in(cell, planner.code)
+    with pytest.raises(gw.InputError, match="another version"):
+        cluster.compute(*sent)
 
 
 def test_memory_stays_flat(tmp_path):

@@ -17,7 +17,6 @@ from graphward.sweeps.fingerprint import Fingerprints
 from graphward.sweeps.grid import Grid, GridLike, Request
 from graphward.sweeps.store import CellResult, Listed, Manifest, Skipped, Store
 from graphward.sweeps.worker import Worker
-from graphward.training.seeds import find_device
 
 
 class Failed(BaseModel):
@@ -64,9 +63,7 @@ def bench(
     """
     if workers is not None and (scheduler or workers < 1):
         raise InputError("Give --workers a number from 1, or give --scheduler, but not both.")
-    if not scheduler:
-        find_device(device)
-    parsed, planner = Grid.of(grid), Planner(device.lower())
+    parsed, planner = Grid.of(grid), Planner(device, local=not scheduler)
     store = Store(Path("results" if out is None else out).expanduser())
     planned, skipped = _planned(parsed, planner)
     named = [(_name(r, cell.seed), cell) for r, cells in planned for cell in cells]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -20,6 +21,7 @@ from graphward.models.weights import Pretrained
 from graphward.settings import by_section
 from graphward.sweeps.fingerprint import Fingerprints
 from graphward.sweeps.grid import Request, Value
+from graphward.training.seeds import find_device
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,10 @@ class Cell:
 class Planner:
     """Reads each dataset and each source file once, for all the requests of a sweep."""
 
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, local: bool) -> None:
+        """Unless the cells run on this machine, it need not have their device."""
         self.device = device
+        self.local = local
         self.code = Fingerprints()
         self._located: dict[str, Located] = {}
 
@@ -51,22 +55,26 @@ class Planner:
         options: dict[str, Any] = {key: value for key, value in given.items() if "." not in key}
         choices = map(options.get, ("dataset", "task", "attack", "model", "defense", "surrogate"))
         sections = with_budget(by_section(settings), options.get("budget"))
-        # The device is the workers' concern: the machine that plans may have none.
+        device = self._device(str(options.get("device", self.device)).lower())
         plan = make_plan(*choices, sections, "cpu", options.get("weights"), self._find)  # type: ignore[arg-type, call-arg]
         dataset = plan.data.load(plan.task.name)
         target = choose_target(plan.task, dataset, options.get("target"))
         plan.degrade.check(plan.task, dataset)
         light = replace(plan.data, load=_sent_apart, own=None)
-        plan = replace(plan, data=light, device=torch.device(self.device))
+        plan = replace(plan, data=light, device=device)
         whole, split, poisoning = self._hashes(
             plan, dataset, plan.task.classes(dataset).index(target)
         )
-        arguments = options | {"settings": settings, "device": self.device}
+        arguments = options | {"settings": settings, "device": str(device)}
         return [
             Cell(f"{whole}-{seed}", f"{split}-{seed}", f"{poisoning}-{seed}", plan, dataset, target,
                  seed, arguments | {"seeds": [seed]})
             for seed in seeds
         ]  # fmt: skip
+
+    def _device(self, name: str) -> torch.device:
+        on_a_card = re.fullmatch(r"cuda(:(0|[1-9]\d?))?", name)
+        return torch.device(name) if on_a_card and not self.local else find_device(name)
 
     def _applicable(self, given: dict[str, Value]) -> dict[str, Value]:
         """Without what the grid sets for the cells that have an attack, surrogate or defense."""

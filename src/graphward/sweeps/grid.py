@@ -11,15 +11,23 @@ from pathlib import Path
 from typing import Any, Self
 
 from graphward.data.reading import Reading, existing, read_text
+from graphward.data.sources import DATASETS
 from graphward.errors import InputError, unknown
 from graphward.experiments.plan import parse_seeds
+from graphward.models import MODELS
 from graphward.settings import SECTIONS
 
 AXES = {"dataset": "datasets", "attack": "attacks", "model": "models", "defense": "defenses"}
 """Each main axis, and the table that holds its entries' own settings."""
 DEFAULTS = {"attack": "ba-logic", "model": "gcn", "defense": "none"}
-OPTIONS = ("task", "target", "budget", "surrogate", "weights")
+OPTIONS = ("task", "target", "budget", "surrogate", "weights", "device")
 PATHS = (*AXES, "surrogate", "weights", "dataset.nodes", "dataset.features", "dataset.featurizer")
+BUILT_IN = {
+    "dataset": {*DATASETS.entries},
+    "model": {*MODELS.entries},
+    "surrogate": {*MODELS.entries},
+}
+"""Such a name is never taken for a folder beside the grid, which may be that of the results."""
 MAX_CELLS = 100_000
 MAX_BYTES = 1 << 20
 
@@ -63,7 +71,9 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not TOML ({error}).") from error
+        hint = " Give each key once, and one such as model.hidden under [settings]."
+        hint *= "overwrite" in str(error)
+        raise InputError(f"{path}: not TOML ({error}).{hint}") from error
 
 
 def _crossed(table: dict[str, Any], folder: Path) -> Iterator[Request]:
@@ -141,8 +151,10 @@ def _value(key: str, value: Any) -> Value:
         return ",".join(map(str, value))
     if hasattr(value, "__qualname__"):
         return f"{value.__module__}:{value.__qualname__}"
-    if value is None or isinstance(value, os.PathLike) or value in (math.inf, -math.inf):
-        return "none" if value is None else str(value)
+    if value is None:
+        return "none"
+    if isinstance(value, os.PathLike) or (isinstance(value, float) and not math.isfinite(value)):
+        return str(value)
     if not isinstance(value, Value):
         raise InputError(
             f"{key}: a grid takes numbers, names and classes, not a {type(value).__name__}."
@@ -157,7 +169,7 @@ def _beside(folder: Path, key: str, value: Value) -> Value:
         return value
     module, colon, name = value.rpartition(":")
     file = f"{module.removesuffix('.py')}.py" if colon else value
-    is_name = not colon and file.replace("-", "").isalnum() and key in AXES and key != "dataset"
-    if is_name or not (folder / file).exists():
+    is_name = not colon and (key in ("attack", "defense") or file.lower() in BUILT_IN.get(key, ()))
+    if is_name or not file or not (folder / file).exists():
         return value
     return f"{folder / file}:{name}" if colon else str(folder / file)

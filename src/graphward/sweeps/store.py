@@ -1,5 +1,6 @@
 """A folder of results: a file for each cell, and one for each sweep that lists its cells."""
 
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from graphward.experiments.result import Hosts
 from graphward.storage import Document, replace_file
 from graphward.sweeps.grid import Value
 from graphward.sweeps.rows import Row, rows_as_csv
+
+log = logging.getLogger(__name__)
 
 
 class CellResult(Document):
@@ -70,7 +73,12 @@ class Store:
         replace_file(self.folder / "sweeps" / f"{name}.json", manifest.model_dump_json().encode())
 
     def manifests(self) -> list[Manifest]:
-        found = map(Manifest.read, self.folder.glob("sweeps/*.json"))
+        found = []
+        for path in self.folder.glob("sweeps/*.json"):
+            try:
+                found.append(Manifest.read(path))
+            except InputError as error:
+                log.warning("%s Its cells are left out until its grid is run again.", error)
         return sorted(found, key=lambda manifest: manifest.started)
 
     def rows(self) -> tuple[list[Row], int]:
