@@ -12,7 +12,7 @@ from graphward.sweeps.rows import Row
 from tests.builders import SMALL_GRAPHS
 from tests.sweeps.grids import read_results, write_grid
 
-SCRIPT, FORMULA = "<script>alert(1)</script>", r"=1+1 & $\bad{|_"
+SCRIPT, FORMULA = "<script>alert(1)</script>", r"=1+1 & $\bad{|_λ"
 GRID = f"""
 attack = ['{SCRIPT}', '{FORMULA}']
 model = ["gcn", "gin"]
@@ -54,6 +54,11 @@ def test_axes_that_are_not_placed_join_the_rows(swept):
     )
 
 
+def test_rows_are_nested_as_their_axes_are(swept):
+    lines = gw.report(swept, "csv", rows="budget,model", average="attack").text.splitlines()
+    assert [line[:5] for line in lines[1:]] == ["2,gcn", "2,gin", "6,gcn", "6,gin"]
+
+
 def test_an_interval_is_over_whole_seeds():
     values = [(0, 0.1), (0, 0.3), (1, 0.3), (1, 0.5), (2, 1.0)]
     found = estimate([Row({}, {}, seed, {"asr": value}, []) for seed, value in values], "asr")
@@ -62,14 +67,14 @@ def test_an_interval_is_over_whole_seeds():
 
 def test_labels_stay_text(swept):
     text = {kind: gw.report(swept, kind).text for kind in ("csv", "latex", "md")}
-    assert {row[1] for row in csv.reader(text["csv"].splitlines())} == {
+    assert {row[0] for row in csv.reader(text["csv"].splitlines())} == {
         "attack", SCRIPT, f"'{FORMULA}",
     }  # fmt: skip
     assert {row["attack"] for row in read_results(swept)} == {SCRIPT, f"'{FORMULA}"}
-    assert r"=1+1 \& \$\textbackslash{}bad\{\textbar{}\_" in text["latex"]
+    assert r"=1+1 \& \$\textbackslash{}bad\{\textbar{}\_$\lambda$" in text["latex"]
     assert r"\textless{}script\textgreater{}" in text["latex"]
     assert r"\<script\>" in text["md"]
-    assert r"=1+1 \& \$\\bad{\|\_" in text["md"]
+    assert r"=1+1 \& \$\\bad{\|\_λ" in text["md"]
 
 
 @pytest.mark.parametrize(
@@ -95,14 +100,14 @@ def test_an_empty_folder_is_refused(tmp_path):
 @pytest.mark.slow
 def test_a_sweeps_page_in_chromium(swept, visit):
     files = gw.report(swept).files
-    assert len(files) == 3
+    assert len(files) == 4
     assert (swept / "plots" / "curve-budget-1.pdf").read_bytes().startswith(b"%PDF")
     for width in (1280, 380):
         page = visit(swept / "report.html", width)
         assert {SCRIPT, FORMULA} <= set(page.locator("tbody th").all_inner_texts())
         assert {SCRIPT, FORMULA} <= set(page.locator("svg text").all_text_contents())
         assert SCRIPT in page.locator(".warning").inner_text()
-        assert page.locator("figure svg").count() == 2
+        assert page.locator("figure svg").count() == 3
 
 
 @pytest.mark.slow

@@ -36,7 +36,7 @@ class Layout:
         cls, data: Sequence[Row], rows: Names, cols: Names, metrics: Names, average: Names
     ) -> Self:
         """Whatever varies and is not placed joins the rows: nothing is averaged unasked."""
-        axes = ["dataset", "model", "attack", "defense", *swept(data)]
+        axes = [*AXES, *swept(data)]
         down, across, averaged = (_chosen("axis", names, axes) for names in (rows, cols, average))
         if len(placed := [*down, *across, *averaged]) > len(set(placed)):
             raise InputError("An axis can be in only one of --rows, --cols and --average.")
@@ -77,7 +77,10 @@ def grouped(data: Iterable[Row], axes: Sequence[str]) -> dict[Key, list[Row]]:
     groups = defaultdict(list)
     for row in data:
         groups[key_of(row, axes)].append(row)
-    return dict(groups)
+    # Nested as the axes are, with each one's values in the order in which they came.
+    first: dict[Key, int] = {}
+    places = {k: [first.setdefault(k[: n + 1], len(first)) for n in range(len(k))] for k in groups}
+    return {key: groups[key] for key in sorted(groups, key=places.__getitem__)}
 
 
 def estimate(rows: Sequence[Row], metric: str) -> Estimate:
@@ -135,8 +138,9 @@ class Pivot:
         counts = {len(e.values) for line in self.body.values() for e in line if e.values} or {0}
         seeds = " to ".join(map(str, sorted({min(counts), max(counts)})))
         averaged = f", averaged over {', '.join(self.layout.average)}" * bool(self.layout.average)
-        plural = "s" * (max(counts) != 1)
-        return f"Mean ± half of the 95% interval over {seeds} seed{plural}{averaged}. Rates in %."
+        if max(counts) == 1:
+            return f"One seed, so no intervals{averaged}. Rates in %."
+        return f"Mean ± half of the 95% interval over {seeds} seeds{averaged}. Rates in %."
 
 
 def described(axes: Sequence[str], key: Key) -> str:

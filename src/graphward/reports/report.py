@@ -82,7 +82,7 @@ def report(
 def _warnings(source: Source) -> Iterator[str]:
     """Each once, with the combinations that it is about."""
     if source.unfinished:
-        yield f"{source.unfinished:,} cells are not computed yet. Run `bench` again."
+        yield f"Cells that are not computed yet: {source.unfinished:,}. Run `bench` again."
     every = [*source.failed, *source.rows]
     axes = [axis for axis in (*AXES, *swept(every)) if len(grouped(every, [axis])) > 1]
     places: dict[str, dict[str, None]] = defaultdict(dict)

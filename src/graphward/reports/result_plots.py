@@ -22,14 +22,15 @@ def result_plots(data: Sequence[Row], average: Sequence[str]) -> Iterator[Plot]:
     settings = swept(data)
     axes = [a for a in ("model", "attack", "defense", *settings) if a not in average]
     attacked = [row for row in data if row.metrics.get("asr") is not None]
-    for number, ((dataset,), rows) in enumerate(grouped(attacked, ["dataset"]).items(), 1):
+    apart = ["dataset"] if "model" in average else ["dataset", "model"]
+    for number, (key, rows) in enumerate(grouped(attacked, apart).items(), 1):
         entries = len(grouped(rows, ["attack"])) + len(grouped(rows, ["defense"]))
         yield Plot(
             f"asr-accuracy-{number}",
-            f"Attack success against accuracy on {dataset}, with 95% intervals. A defense is"
-            " better the lower and the further right it lies.",
+            f"Attack success against accuracy ({described(apart, key)}), with 95% intervals. A"
+            " defense is better the lower and the further right it lies.",
             partial(_trade_off, rows, sorted({*axes, "attack", "defense"})),
-            (5.2, 3.5 + LEGEND_ROW * math.ceil(entries / 3)),
+            (5.2, 3.1 + LEGEND_ROW * math.ceil(entries / 2)),
         )
     for setting in settings:
         having = [row for row in attacked or data if setting in row.given]
@@ -61,7 +62,7 @@ def _trade_off(data: Sequence[Row], axes: list[str], figure: Figure) -> None:
     handles = [Line2D([], [], color=colour(n), linewidth=5) for n in range(len(attacks))]
     handles += [Line2D([], [], ls="", marker=marker(n), color=GREY) for n in range(len(defenses))]
     labels = [*attacks, *(f"defense: {name}" for name in defenses)]
-    figure.legend(handles, labels, loc="outside lower center", ncols=3)
+    figure.legend(handles, labels, loc="outside lower center", ncols=2)
 
 
 def _curves(data: Sequence[Row], setting: str, axes: list[str], figure: Figure) -> None:

@@ -11,6 +11,8 @@ from graphward.sweeps.grid import AXES
 from graphward.sweeps.rows import Row
 from graphward.sweeps.store import Skipped, Store
 
+MAKERS = "`bench` and `run --out` make some."
+
 
 @dataclass(frozen=True)
 class Source:
@@ -28,7 +30,8 @@ class Source:
             return cls._of_run(folder)
         rows, unfinished = store.rows()
         if not (done := [row for row in rows if row.error is None]):
-            raise InputError(f"{folder}: holds no results. `bench` and `run --out` make some.")
+            why = f"Every cell failed: {rows[0].error}" if rows else MAKERS
+            raise InputError(f"{folder}: holds no results. {why}")
         skipped = dict.fromkeys(each for manifest in manifests for each in manifest.skipped)
         return cls(done, [row for row in rows if row.error], list(skipped), unfinished)
 

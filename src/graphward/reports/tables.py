@@ -6,7 +6,14 @@ from collections.abc import Callable, Iterable
 from graphward.reports.pivot import Pivot, figure
 from graphward.storage import csv_text
 
+GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
+    " upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+SYMBOLS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", GREEK.split(), strict=True))
+SYMBOLS |= {"±": "pm", "≤": "leq", "≥": "geq", "≈": "approx", "∞": "infty"}
 LATEX = {
+    **{char: f"$\\{name}$" for char, name in SYMBOLS.items()},  # pdflatex knows none as text.
     **{char: f"\\{char}" for char in "&%$#_{}"},
     **{char: f"{{{char}}}" for char in "[]*"},  # After a line break they would be its options.
     "\\": r"\textbackslash{}",
@@ -15,8 +22,8 @@ LATEX = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "–": "--",
+    "`": r"\textasciigrave{}",
+    "–": r"\textendash{}",
 }
 
 
@@ -38,7 +45,7 @@ def markdown(table: Pivot) -> str:
 
 def latex(table: Pivot) -> str:
     def text(cell: str) -> str:
-        return one_line(cell).translate(str.maketrans(LATEX))
+        return one_line(cell).translate(str.maketrans(LATEX)).replace("--", "-{}-")
 
     def line(cells: Iterable[str]) -> str:
         return " & ".join(cells) + r" \\"
