@@ -2,12 +2,13 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 from typer.testing import CliRunner
 
 from benchmarks.docs import PAGES, tables
-from benchmarks.tables import filled
+from benchmarks.tables import ROOT, filled
 from graphward.cli.app import app
 
 
@@ -43,6 +44,7 @@ def test_examples_run(page, real_data, tmp_path, monkeypatch):
     monkeypatch.setenv("GRAPHWARD_DATA", str(real_data.resolve()))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for name, text in re.findall(
         r"`([\w.]+)`:\n\n```\w+\n(.*?)```", page.read_text("utf-8"), re.DOTALL
     ):

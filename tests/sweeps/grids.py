@@ -2,7 +2,9 @@
 
 import csv
 import json
+from pathlib import Path
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 TINY = """
 dataset = "synthetic"
 train.epochs = 5
@@ -55,6 +57,12 @@ class Wait(gw.Defense):
     def defend(self, case):
         time.sleep(self.seconds)
         return gw.Defended(case.train(case.data))
+
+
+class Slow(gw.Defense):
+    def defend(self, case):
+        time.sleep(float(os.environ.get("PAUSE", 0)))
+        return gw.Defended(case.victim)
 
 
 class Broken(gw.Defense):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,12 +10,18 @@ import time
 from contextlib import suppress
 
 import pytest
+import torch
 
-from tests.sweeps.grids import read_cells, read_results, write_grid
+import graphward as gw
+from tests.sweeps.grids import EXAMPLES, read_cells, read_results, write_grid
 
 pytestmark = pytest.mark.slow
-GRID = 'attack = "mine:Plant"\nmodel = ["gcn", "mine:Net"]\ndefense = "mine:Wait"\nseeds = 6'
-SLOWLY = '[defenses."mine:Wait"]\nseconds = 0.25'
+GRID = """
+attack = "my_attack:Beacon"
+model = ["gcn", "my_model:Net"]
+defense = ["my_defense:DropLong", "mine:Slow"]
+seeds = 3
+"""
 CELLS = 12
 
 
@@ -27,7 +34,7 @@ def start():
             subprocess.Popen(
                 [sys.executable, "-m", *map(str, arguments)],
                 cwd=cwd,
-                env=os.environ | {"OMP_NUM_THREADS": "1"},
+                env=os.environ | {"OMP_NUM_THREADS": "1", "PAUSE": "0.4"},
                 stdout=subprocess.PIPE,
                 start_new_session=True,
             )
@@ -43,7 +50,8 @@ def start():
 
 @pytest.fixture(scope="module")
 def grid(tmp_path_factory):
-    return write_grid(tmp_path_factory.mktemp("grid"), GRID, SLOWLY)
+    folder = shutil.copytree(EXAMPLES, tmp_path_factory.mktemp("grid"), dirs_exist_ok=True)
+    return write_grid(folder, GRID)
 
 
 @pytest.fixture(scope="module")
@@ -52,9 +60,20 @@ def bench(start, grid):
 
 
 @pytest.fixture(scope="module")
-def expected(bench, tmp_path_factory):
-    finished(bench(out := tmp_path_factory.mktemp("whole")))
+def expected(grid, tmp_path_factory):
+    out = tmp_path_factory.mktemp("whole")
+    assert here(grid, out).computed == CELLS
     return read_results(out)
+
+
+def here(grid, out):
+    """In this process, which has PyTorch imported already, and with the others' one thread."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        return gw.bench(grid, out=out)
+    finally:
+        torch.set_num_threads(threads)
 
 
 def finished(process):
@@ -73,15 +92,15 @@ def until(condition, process):
     ("blow", "options"),
     [(signal.SIGKILL, []), (signal.SIGINT, []), (signal.SIGINT, ["--workers", 2])],
 )
-def test_a_killed_sweep_resumes(bench, expected, tmp_path, blow, options):
+def test_a_killed_sweep_resumes(bench, grid, expected, tmp_path, blow, options):
     process = bench(tmp_path, *options)
     until(lambda: len(read_cells(tmp_path)) >= 3, process)
     os.killpg(process.pid, blow)
-    assert process.wait(60) != 0
+    assert process.wait(60) == (130 if blow == signal.SIGINT else -blow)
     kept = len(read_cells(tmp_path))
-    resumed = finished(bench(tmp_path))
+    resumed = here(grid, tmp_path)
     assert kept < CELLS
-    assert (resumed["reused"], resumed["computed"]) == (kept, CELLS - kept)
+    assert (resumed.reused, resumed.computed) == (kept, CELLS - kept)
     assert read_results(tmp_path) == expected
 
 
@@ -105,10 +124,10 @@ def test_a_real_scheduler_survives_the_loss_of_a_worker(start, bench, expected, 
     assert read_results(out) == expected
 
 
-def test_a_cell_that_kills_its_worker_fails_alone(start, tmp_path):
+def test_a_cell_that_kills_its_worker_fails_alone(tmp_path):
     grid = write_grid(tmp_path, 'attack = "erba"\ndefense = ["mine:Fatal", "none"]\nseeds = 1')
-    printed = finished(
-        start("graphward", "bench", grid, "--out", tmp_path, "--json", "--workers", 1)
-    )
-    assert (printed["computed"], printed["failed"]) == (1, 1)
-    assert "worker" in printed["errors"][0]["error"]
+    before = dict(os.environ)
+    sweep = gw.bench(grid, out=tmp_path, workers=1)
+    assert dict(os.environ) == before
+    assert (sweep.computed, sweep.failed) == (1, 1)
+    assert "worker" in sweep.errors[0].error
