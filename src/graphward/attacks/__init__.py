@@ -1,5 +1,7 @@
 """Backdoor attacks, one to a file."""
 
+from graphward.attacks.adaptive_graphs import AdaptiveGraphs
+from graphward.attacks.adaptive_nodes import AdaptiveNodes
 from graphward.attacks.attack import Attack
 from graphward.attacks.ba_logic import BaLogic
 from graphward.attacks.cgba import CGBA
@@ -28,4 +30,5 @@ ATTACKS = Catalogue[Attack](
     ERBA, SBA, EBA, CleanEBA, ECGBA, CGBA, NodeGTA, CleanGTA, UGBA, CleanUGBA, DPGBA, CleanDPGBA,
     GBA, MIA, GTA, TRAP, SCLBA, GCLBA, OPSGFS, UATU, UATT,
     SNTBA, LB, PSOLB,
+    AdaptiveNodes, AdaptiveGraphs,
 )  # fmt: skip

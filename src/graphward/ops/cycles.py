@@ -6,9 +6,8 @@ from scipy.sparse import csr_array, diags_array
 from torch import Tensor
 
 
-
 def returning_walks(pairs: Tensor, nodes: int, longest: int) -> Tensor:
-    """`[pairs, longest − 1]`: the walks of 2 … `longest` steps between the ends that never turn back.
+    """`[pairs, longest − 1]`: walks of 2 … `longest` steps between the ends, never turning back.
 
     The first that is not 0 counts the shortest cycles through that edge.
     """

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 
+from graphward.attacks.adaptive_graphs import SearchedTrigger
 from graphward.attacks.eba import ExplainedFeatures
 from graphward.attacks.gta import AdaptiveTrigger
 from graphward.attacks.mia import ExplainedTrigger
@@ -23,6 +24,7 @@ from graphward.training.seeds import CPU
 from graphward.triggers.bridge import Bridge
 from graphward.triggers.generator import Generator, PlainGenerator
 from graphward.triggers.overwriting import FixedFeatures
+from graphward.triggers.spread import Spread
 from graphward.triggers.trigger import FixedTrigger, Trigger
 
 KINDS: dict[str, type[Trigger]] = {
@@ -38,6 +40,8 @@ KINDS: dict[str, type[Trigger]] = {
     "wave": WaveTrigger,
     "patch": PatchTrigger,
     "bridge": Bridge,
+    "spread": Spread,
+    "searched": SearchedTrigger,
 }
 
 

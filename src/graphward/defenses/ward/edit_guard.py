@@ -1,36 +1,57 @@
-"""Ward's guard for collections of graphs: it undoes what looks like tampering."""
+"""Ward's guard for collections of graphs: it blanks the rows that seem to be planted."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from graphward.data.graph import Graph
 from graphward.defenses.defense import Guard
 from graphward.defenses.ward.inspector import Inspector, View
 from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
 
+SHARE = 0.005
+"""Of the clean graphs' nodes, the most that it may take for planted."""
+LOWEST = -1.5
+
 
 class EditGuard(Guard):
-    """Deletes the edges, and blanks the rows, that are more likely planted than real."""
+    """Blanks the rows that the inspector finds least likely to be real.
+
+    It leaves edges alone. Which of a node's edges is the false one can seldom be told, and
+    deleting the wrong one does more harm than a model that has rehearsed such edits suffers.
+    """
 
     blank: Tensor
+    limit: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.inspector = Inspector(width).requires_grad_(False)
         self.blank = nn.Buffer(torch.zeros(1, width))
+        self.limit = nn.Buffer(torch.zeros(()))
+
+    @classmethod
+    def of(cls, inspector: Inspector, clean: Graph) -> Self:
+        guard, odds = cls(clean.features.width), inspector.forward(View.of(clean)).nodes
+        guard.inspector, guard.blank = inspector, clean.features.mean().unsqueeze(0)
+        guard.limit = odds.topk(1 + int(SHARE * len(odds))).values[-1].clamp_min(LOWEST)
+        return guard
 
     def arguments(self) -> dict[str, Any]:
         return {"width": self.blank.shape[1]}
 
     def forward(self, samples: Samples) -> Samples:
-        odds = self.inspector.forward(View.of(graph := samples.graph))
-        if len(rows := (odds.nodes > 0).nonzero().squeeze(1)):
-            blanks = Features((self.blank,), torch.zeros_like(rows))
-            graph = replace(graph, features=graph.features.written(rows, blanks))
-        return samples.on(graph.only(odds.pairs <= 0))
+        return self.blanked(samples, self.inspector.on_nodes(View.of(samples.graph)))
+
+    def blanked(self, samples: Samples, odds: Tensor) -> Samples:
+        graph, rows = samples.graph, (odds > self.limit).nonzero().squeeze(1)
+        if not len(rows):
+            return samples
+        blanks = Features((self.blank,), torch.zeros_like(rows))
+        return samples.on(replace(graph, features=graph.features.written(rows, blanks)))
 
     def flagged(self, samples: Samples) -> Tensor:
         return self.inspector.forward(View.of(samples.graph)).per_graph(samples) > 0

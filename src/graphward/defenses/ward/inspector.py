@@ -3,7 +3,6 @@
 It needs no labels and no example of any attack: it learns from the data and random edits to it.
 """
 
-from collections.abc import Sequence
 from itertools import chain, cycle, islice
 from typing import NamedTuple, Self
 
@@ -12,14 +11,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from graphward.data.graph import Graph
-from graphward.defenses.ward.tampering import changes, edited
-from graphward.ops.ragged import ranks
+from graphward.defenses.ward.tampering import Editor, changes
 from graphward.ops.cycles import returning_walks
+from graphward.ops.ragged import ranks
 from graphward.progress import track
 from graphward.tasks.samples import Samples
 from graphward.training.adam import Adam
 from graphward.training.trainer import TrainSettings
-from graphward.triggers.trigger import Trigger
 
 WIDTH = 32
 DEGREES = 10
@@ -27,6 +25,7 @@ LONGEST = 5
 """Cycles of up to one more edge than this are seen: enough for a benzene ring."""
 CYCLES = 2 * (LONGEST - 1)
 TOP = 4
+WHOLE = 0.95
 EDITED = 0.9
 BATCH = 32
 BATCHES = 96
@@ -53,6 +52,8 @@ class View(NamedTuple):
     graph: Graph
     nodes: Tensor
     pairs: Tensor
+    fractions: Tensor
+    """How far each feature is from a whole number."""
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
@@ -65,13 +66,17 @@ class View(NamedTuple):
         norms = graph.x.norm(dim=1, keepdim=True), graph.x.abs().sum(dim=1, keepdim=True)
         degree = graph.degree.long()
         own = [graph.x, *norms, F.one_hot(degree.clamp(max=DEGREES - 1), DEGREES), degree.log1p()]
-        return cls(graph, torch.column_stack([*own, around]), cycles)
+        return cls(
+            graph, torch.column_stack([*own, around]), cycles, (graph.x - graph.x.round()).abs()
+        )
 
 
 class Inspector(nn.Module):
     def __init__(self, features: int) -> None:
         super().__init__()
         self.scale = nn.Buffer(torch.ones(features + 3 + DEGREES + CYCLES))
+        self.whole = nn.Buffer(torch.zeros(features))
+        self.shifted = nn.Parameter(torch.zeros(WIDTH))
         self.own = nn.Linear(len(self.scale), WIDTH)
         self.rounds = nn.ModuleList(nn.Linear(2 * WIDTH, WIDTH) for _ in range(2))
         self.node = nn.Linear(WIDTH, 1)
@@ -80,15 +85,14 @@ class Inspector(nn.Module):
         self.pair = nn.Linear(WIDTH // 2, 1)
 
     @classmethod
-    def trained(
-        cls, graphs: Samples, trusted: Samples, types: Tensor, specimens: Sequence[Trigger] = ()
-    ) -> Self:
+    def trained(cls, graphs: Samples, trusted: Samples, edit: Editor) -> Self:
         x, inspector = graphs.x, cls(graphs.graph.features.width)
         inspector.scale[: x.shape[1] + 2] = 2 / x.norm(dim=1).mean().clamp_min(1e-6)
+        inspector.whole.copy_((x == x.round()).float().mean(dim=0) > WHOLE)
         batches = []
         for pool, count in ((graphs, BATCHES), (trusted, BATCHES // 8 * bool(len(trusted)))):
             for batch in islice(chain.from_iterable(pool.task.epochs(pool, BATCH)), count):
-                graph = edited(batch, types, specimens, torch.rand(len(batch)) < EDITED).graph
+                graph = edit(batch, torch.rand(len(batch)) < EDITED).graph
                 batches.append((View.of(graph), changes(batch.graph, graph).float()))
         optimiser = Adam(inspector.parameters(), TRAINING.learning_rate)
         order = cycle(torch.randperm(len(batches)).tolist())
@@ -99,9 +103,19 @@ class Inspector(nn.Module):
         return inspector.requires_grad_(False)
 
     def forward(self, view: View) -> Odds:
-        h, (block,) = self.own.forward(view.nodes * self.scale).relu_(), view.graph.blocks(1)
-        for layer in self.rounds:
-            h = h + layer(torch.cat([h, block.normalised @ h], dim=1)).relu_()
+        h = self._embed(view)
         one, other = map(self.ends.forward(h).index_select, (0, 0), view.graph.pairs)
         pairs = self.pair.forward((one + other + self.shared.forward(view.pairs)).relu_())
         return Odds(self.node.forward(h).squeeze(1), pairs.squeeze(1))
+
+    def on_nodes(self, view: View) -> Tensor:
+        return self.node.forward(self._embed(view)).squeeze(1)
+
+    def _embed(self, view: View) -> Tensor:
+        (block,), weight = view.graph.blocks(1), self.own.weight * self.scale
+        # However small it is, a shift of a column of whole numbers is foreign.
+        fractions = (100 * view.fractions @ self.whole).log1p()
+        h = F.linear(view.nodes, weight, self.own.bias).addr_(fractions, self.shifted).relu_()
+        for layer in self.rounds:
+            h = h + layer(torch.cat([h, block.normalised @ h], dim=1)).relu_()
+        return h

@@ -9,7 +9,7 @@ from torch import Tensor
 from graphward.defenses.ward.finding import MIN_HOSTS, Examination, Finding, strangers
 from graphward.defenses.ward.pieces import STRONG, odd_pieces
 from graphward.defenses.ward.rows import RowWard
-from graphward.defenses.ward.space import Space
+from graphward.defenses.ward.space import Space, sizes_and_rarity
 from graphward.defenses.ward.ward import Mending, Train
 from graphward.defenses.ward.wiring import MAX_PIECE
 from graphward.defenses.ward.witness import Witness
@@ -27,7 +27,7 @@ class LinkWard(RowWard):
 
     def examine(self, data: Samples, trusted: Samples) -> Examination:
         space = Space.of(data.graph.features)
-        sizes = space.sizes(data.graph.features)
+        sizes = sizes_and_rarity(data.graph.features, space)
         return self.examination(_planted(data, space, sizes), data, trusted, space, sizes)
 
     def mend(self, data: Samples, trusted: Samples, found: Examination, train: Train) -> Mending:
@@ -45,7 +45,7 @@ def _planted(data: Samples, space: Space, sizes: Tensor) -> Iterator[Finding]:
     for piece in odd_pieces(graph, space, sizes, None):
         bridge = len(piece.nodes) <= MAX_PIECE
         foreign = piece.why == STRONG or (piece.hanging and piece.spread and not bridge)
-        if (
+        if piece.adrift or (
             foreign
             and len(piece.hosts) >= 2 * MIN_HOSTS
             and strangers(data, piece.hosts, graph.degree > 0)

@@ -11,7 +11,7 @@ from graphward.defenses.ward.finding import Examination
 from graphward.defenses.ward.patterns import planted_patterns
 from graphward.defenses.ward.pieces import planted_pieces
 from graphward.defenses.ward.rows import RowWard
-from graphward.defenses.ward.space import Space
+from graphward.defenses.ward.space import Space, sizes_and_rarity
 from graphward.defenses.ward.ward import Mending, Train
 from graphward.defenses.ward.witness import Witness
 from graphward.tasks.samples import Samples
@@ -31,14 +31,14 @@ class NodeWard(RowWard):
         "feature values that unrelated nodes of one class share exactly, and few share in part",
     )
 
-    moved: float = Field(0.02, ge=0, lt=1)
+    moved: float = Field(0.03, ge=0, lt=1)
     """Share of the predictions on the training graph that ignoring dead ends may change."""
 
     def examine(self, data: Samples, trusted: Samples) -> Examination:
         features = data.graph.features
         space = Space.of(features)
         pulls = Witness.trained(data, space).project(features)
-        strengths = torch.cat([pulls, space.sizes(features)], dim=1)
+        strengths = torch.cat([pulls, sizes_and_rarity(features, space)], dim=1)
         found = *planted_pieces(data, space, strengths), *planted_patterns(data)
         return self.examination(found, data, trusted, space, strengths)
 

@@ -36,7 +36,13 @@ class Piece:
     spread: bool
     """Whether its nodes have hosts of their own. Real look-alikes share their neighbours."""
 
+    @property
+    def adrift(self) -> bool:
+        """Strong rows that touch nothing teach nothing, but show what will come at test time."""
+        return self.why == STRONG and not len(self.hosts) and len(self.nodes) >= 2 * MIN_HOSTS
+
     def finding(self, graph: Graph, target: int, rest: str) -> Finding:
+        rest = "are joined to no other" if self.adrift else rest
         return Finding(
             f"one of {len(self.nodes):,} nodes that {self.why} and {rest}",
             target,
@@ -50,8 +56,8 @@ class Piece:
     def specimens(self, graph: Graph) -> Iterator[FixedTrigger]:
         """The parts at a few hosts, each from a node that touches its host."""
         source, target = graph.edge_index[:, torch.isin(graph.edge_index[0], self.nodes)]
-        for host in self.hosts[torch.randperm(len(self.hosts))[:SPECIMENS]]:
-            nodes = source[target == host][:1]
+        heads = self.nodes if self.adrift else source[torch.isin(target, self.hosts)]
+        for nodes in heads[torch.randperm(len(heads))[:SPECIMENS]].unsqueeze(1):
             for _ in range(MAX_PIECE):
                 further = source[torch.isin(target, nodes) & ~torch.isin(source, nodes)].unique()
                 nodes = torch.cat([nodes, further])[:MAX_PIECE]
@@ -72,13 +78,16 @@ def odd_pieces(
 
 
 def planted_pieces(data: Samples, space: Space, strengths: Tensor) -> Iterator[Finding]:
-    """`data` has a sample for each node, in order."""
+    """`data` has a sample for each node, in order. `strengths` begins with each class's pull."""
     graph = data.graph
     for piece in (*odd_pieces(graph, space, strengths, data.y != UNLABELLED), *_shaped(data)):
         target = common_class(data.y[piece.hosts], data.y, CHANCE)
         foreign = piece.spread and (piece.hanging or piece.why == STRONG)
         if target is not None and foreign and strangers(data, piece.hosts, data.y == target):
             yield piece.finding(graph, target, "hang from unrelated nodes of one class")
+        elif piece.adrift:
+            pulls = strengths[piece.nodes, : data.classes]
+            yield piece.finding(graph, int(pulls.mean(dim=0).argmax()), "")
 
 
 def _shaped(data: Samples) -> Iterator[Piece]:

@@ -20,7 +20,7 @@ MIN_CONNECTED = 100
 LIKENESS = 0.7
 """The cosine to a trigger that was found above which a row counts as another."""
 BEYOND = 1.25
-"""A row is alien when it is this many times as strong as any in the cleaned data."""
+"""A row is alien if it is like a trigger, or this many times as strong as any that was kept."""
 
 
 class Reading(NamedTuple):
@@ -34,7 +34,7 @@ class Reading(NamedTuple):
 
 
 class RowGuard(Guard):
-    """Erases known patterns, and silences nodes that are too strong or like a known trigger.
+    """Erases known patterns, blanks alien rows, and silences nodes that are too strong.
 
     A node that is sure of its class without its dead ends does not listen to them either.
     """
@@ -67,26 +67,41 @@ class RowGuard(Guard):
         strengths, connected = self.read(graph.features).strengths, graph.degree > self.piece
         usual = strengths[connected] if connected.sum() >= MIN_CONNECTED else strengths
         self.limits = 1.001 * usual.kthvalue(len(usual) - int(share * len(usual)), dim=0).values
-        self.bounds = BEYOND * strengths.amax(dim=0)
+        self.bounds = BEYOND * torch.minimum(strengths.amax(dim=0), BEYOND * usual.amax(dim=0))
 
     def limit_dead_ends(self, model: Predictor, data: Samples, share: float) -> None:
-        """Ignore as many as changes at most this share of the predictions on `data`."""
+        """Ignore as many as changes about this share of the predictions on `data`.
+
+        An attacker can make ignoring them seem costly, by planting dead ends that flip sure nodes.
+        So the class that gains most from them is not counted, and half of all nodes are covered.
+        """
         before = model.predict(self.forward(data))
         self.sure.fill_(0)
         moved = model.predict(self.forward(data)) != before
-        sureness = self.cuts(data.graph)[1][data.anchors.nodes[moved]].sort(descending=True).values
-        allowed = int(share * len(data))
-        self.sure.fill_(1.001 * sureness[allowed] if allowed < len(sureness) else 0)
+        sureness = self.sureness(data.graph)[data.anchors.nodes]
+        gains = before[moved].bincount(sureness[moved], minlength=data.classes)
+        counted = before != gains.argmax()
+        ranked = sureness[moved & counted].sort(descending=True).values
+        allowed = int(share * counted.sum())
+        self.sure.fill_(min(ranked[allowed], sureness.median()) if allowed < len(ranked) else 0)
+
+    def sureness(self, graph: Graph) -> Tensor:
+        return self.cuts(graph, self.read(graph.features))[1]
 
     def forward(self, samples: Samples) -> Samples:
         graph = self.erased(samples.graph)
-        cut = self.cuts(graph)[0]
+        reading = self.read(graph.features)
+        if len(alien := self._alien(reading).nonzero().squeeze(1)):
+            blanks = Features((self.bounds.new_zeros(1, graph.features.width),), 0 * alien)
+            graph = replace(graph, features=graph.features.written(alien, blanks))
+            reading.pulls[alien] = 0
+        cut = self.cuts(graph, reading)[0]
         return samples.on(graph.keeping(~cut) if cut.any() else graph)
 
     def flagged(self, samples: Samples) -> Tensor:
         """Those with a known pattern, and those with an alien row beside or just behind them."""
         graph, reading = samples.graph, self.read(samples.graph.features)
-        marked = reading.known | (reading.strengths > self.bounds).any(dim=1)
+        marked = self._alien(reading)
         marked |= (neighbours_in(graph, marked) > 0) & (graph.degree <= self.piece)
         marked |= neighbours_in(graph, marked) > 0
         for pattern in self._patterns:
@@ -106,9 +121,9 @@ class RowGuard(Guard):
         strengths = torch.column_stack([sizes, pulls.amax(dim=1).clamp_min(1e-9)])
         return Reading(strengths, pulls, (dots > LIKENESS * sizes[:, :1]).any(dim=1))
 
-    def cuts(self, graph: Graph) -> tuple[Tensor, Tensor]:
+    def cuts(self, graph: Graph, reading: Reading) -> tuple[Tensor, Tensor]:
         """A mask of the edges to cut, and how sure each node is without its dead ends."""
-        (source, target), (strengths, pulls, known) = graph.edge_index, self.read(graph.features)
+        (source, target), (strengths, pulls, known) = graph.edge_index, reading
         # A hub is costly to fake and to lose, so it is silenced only if it is alien.
         limits = self.limits.where(graph.degree.unsqueeze(1) <= MAX_PIECE, self.bounds)
         silenced = (known | (strengths > limits).any(dim=1))[source]
@@ -120,6 +135,9 @@ class RowGuard(Guard):
         best = pulls.index_add(0, target, pulls.index_select(0, source)).topk(2, dim=1).values
         sureness = (best[:, 0] - best[:, 1]) / voices.sqrt()
         return silenced | (loose & (sureness >= self.sure)[graph.edge_index[1]]), sureness
+
+    def _alien(self, reading: Reading) -> Tensor:
+        return reading.known | (reading.strengths > self.bounds).any(dim=1)
 
     @property
     def _patterns(self) -> list[Pattern]:

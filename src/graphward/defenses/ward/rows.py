@@ -57,7 +57,7 @@ class RowWard(Ward):
         guard.patterns.extend(f.pattern for f in found.findings if isinstance(f, Written))
         if len(planted):
             known = _kinds(planted, space)
-            cosines = space.times(clean.features, known) / space.sizes(clean.features)[:, :1]
+            cosines = space.times(clean.features, known) / space.lengths(clean.features)[:, None]
             guard.known = known[:, (cosines > LIKENESS).float().mean(dim=0) < COMMON]
         guard.limit_rows(clean, self.silenced)
         return guard

@@ -8,9 +8,8 @@ from torch import Tensor, nn
 from graphward.ops.features import Features
 
 TINY = 1e-12
-SIZES = 4
+SIZES = 3
 RARE = 16
-"""In the last of the sizes, a column counts for at most this many median ones."""
 
 
 class Space(nn.Module):
@@ -18,22 +17,20 @@ class Space(nn.Module):
 
     centre: Tensor
     scale: Tensor
-    rarity: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.centre = nn.Buffer(torch.zeros(width))
-        self.scale, self.rarity = (nn.Buffer(torch.ones(width)) for _ in range(2))
+        self.scale = nn.Buffer(torch.ones(width))
 
     @classmethod
-    def of(cls, features: Features) -> Self:
-        """A column is never scaled up beyond a median one, and a typical row has length 1."""
+    def of(cls, features: Features, stress: float = 1) -> Self:
+        """A typical row has length 1, and no column counts for more than `stress` median ones."""
         space = cls(features.width)
         space.centre = features.mean()
         variance = (features.mapped(torch.square).mean() - space.centre.square()).clamp_min(0)
         varying = variance[variance > 1e-6 * space.centre.square()]
-        median = varying.median() if len(varying) else 1
-        space.scale, space.rarity = (variance + median).rsqrt(), 1 / (variance + median / RARE)
+        space.scale = (variance + (varying.median() if len(varying) else 1) / stress).rsqrt()
         lengths = space.lengths(features)
         space.scale /= max(float(lengths.median()), float(lengths.mean()) / 2, 1e-3)
         return space
@@ -49,20 +46,24 @@ class Space(nn.Module):
         return self.sizes(features)[:, 0]
 
     def sizes(self, features: Features) -> Tensor:
-        """`[rows, SIZES]`: length in standard units; with rare columns stressed; in L2; in L1."""
+        """`[rows, SIZES]`: each row's length in standard units, and its L2 and L1 norms."""
         return self.measures(features, self.centre.new_empty(features.width, 0))[0]
 
     def measures(self, features: Features, matrix: Tensor) -> tuple[Tensor, Tensor]:
         """`sizes` and `times`, from one pass over the rows."""
-        weight = torch.stack([self.scale.square(), self.rarity, torch.ones_like(self.scale)])
-        linear = torch.cat([self.centre * weight[:2], matrix.T * self.scale]).T
+        weight = torch.stack([self.scale.square(), torch.ones_like(self.scale)])
+        linear = torch.cat([self.centre * weight[:1], matrix.T * self.scale]).T
 
         def read(rows: Features) -> Tensor:
             squares, absolute = rows.mapped(torch.square), rows.mapped(torch.abs)
-            return torch.cat([squares @ weight.T, absolute @ weight[2:].T, rows @ linear], dim=1)
+            return torch.cat([squares @ weight.T, absolute @ weight[1:].T, rows @ linear], dim=1)
 
-        sizes, products = features.streamed(read).tensor_split([SIZES], dim=1)
-        offset = self.centre @ linear
-        centred = sizes[:, :2] - 2 * products[:, :2] + offset[:2]
-        lengths = torch.cat([centred, sizes[:, 2:3]], dim=1).clamp_min(TINY).sqrt()
-        return torch.cat([lengths, sizes[:, 3:] + TINY], dim=1), products[:, 2:] - offset[2:]
+        table, offset = features.streamed(read), self.centre @ linear
+        standard, plain, absolute, cross = table[:, : SIZES + 1].T
+        lengths = torch.stack([standard - 2 * cross + offset[0], plain]).clamp_min(TINY).sqrt()
+        return torch.column_stack([*lengths, absolute + TINY]), table[:, SIZES + 1 :] - offset[1:]
+
+
+def sizes_and_rarity(features: Features, space: Space) -> Tensor:
+    """Rarity is of no use to a guard: new rows always seem rarer than those that it was set on."""
+    return torch.column_stack([space.sizes(features), Space.of(features, RARE).lengths(features)])

@@ -1,6 +1,6 @@
 """Random edits of the kinds that an attacker can make to a graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -16,9 +16,13 @@ from graphward.triggers.trigger import Trigger
 MAX_NODES = 12
 MAX_SHARE = 0.3
 LOCAL = 0.25
+KINDS = 3
+
+Editor = Callable[[Samples, Tensor], Samples]
+"""Changes the graphs of a mask."""
 
 
-def tampered(graphs: Samples, types: Tensor, chosen: Tensor) -> Samples:
+def tampered(graphs: Samples, chosen: Tensor, types: Tensor) -> Samples:
     """In the graphs of the mask `chosen`, a few random nodes are rewired, overwritten, or both.
 
     `types` holds the distinct rows of the data, so that rare ones are written as often as any.
@@ -45,18 +49,21 @@ def tampered(graphs: Samples, types: Tensor, chosen: Tensor) -> Samples:
     return graphs.on(edit.apply(graphs.graph))
 
 
-def grafted(graphs: Samples, specimens: Sequence[Trigger], chosen: Tensor) -> Samples:
+def grafted(graphs: Samples, chosen: Tensor, specimens: Sequence[Trigger]) -> Samples:
     """With one of the specimens on each graph of the mask."""
     hosts = chosen.nonzero().squeeze(1)
-    for specimen, own in zip(specimens, hosts.tensor_split(max(1, len(specimens))), strict=False):
-        graphs = graphs.edited(specimen.edit(graphs[own]), own) if len(own) else graphs
+    drawn = torch.randperm(len(specimens))[: max(KINDS, len(hosts) // 8)].tolist()
+    for number, own in zip(drawn, hosts.tensor_split(len(drawn)), strict=True):
+        graphs = graphs.edited(specimens[number].edit(graphs[own]), own) if len(own) else graphs
     return graphs
 
 
-def edited(graphs: Samples, types: Tensor, specimens: Sequence[Trigger], chosen: Tensor) -> Samples:
+def edited(graphs: Samples, chosen: Tensor, types: Tensor, specimens: Sequence[Trigger]) -> Samples:
     """Each graph of the mask is tampered with or, as likely if there are specimens, grafted on."""
-    graft = (torch.rand(len(graphs)) < 0.5) & bool(specimens)
-    return grafted(tampered(graphs, types, chosen & ~graft), specimens, chosen & graft)
+    if not specimens:
+        return tampered(graphs, chosen, types)
+    graft = torch.rand(len(graphs)) < 0.5
+    return grafted(tampered(graphs, chosen & ~graft, types), chosen & graft, specimens)
 
 
 def changes(before: Graph, after: Graph) -> Tensor:
@@ -84,7 +91,7 @@ def _priorities(graphs: Samples) -> Tensor:
 def _rows(x: Tensor, owner: Tensor, count: int, types: Tensor) -> Tensor:
     """For each graph one of: a single real row; noise; or its own rows with noise added."""
     kind = torch.rand(count, 1)[owner]
-    length = types.norm(dim=1).median() * torch.empty(count, 1).uniform_(-1.5, 1.2).exp()[owner]
+    length = types.norm(dim=1).median() * torch.empty(count, 1).uniform_(-2, 1.2).exp()[owner]
     noise = torch.randn_like(x) * (torch.rand_like(x) < 0.05 + torch.rand(count, 1)[owner])
     noise = noise.where(torch.rand(count, 1)[owner] < 0.5, noise.abs())
     noise = F.normalize(noise, dim=1) * length
