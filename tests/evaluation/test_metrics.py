@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 import graphward as gw
 from graphward.data.dataset import Dataset
 from graphward.evaluation.detection import auc, detection
-from graphward.evaluation.importance import asr_bound, irt
+from graphward.evaluation.importance import aimed_hosts, asr_bound, irt
 from graphward.evaluation.intervals import Estimate
 from graphward.evaluation.metrics import METRICS, Predictions, attack_rates, clean_rates
 from graphward.evaluation.real_neighbour import real_neighbour_trigger
@@ -83,8 +83,9 @@ def test_irt_by_hand():
     """A 1-layer GCN gives host 0 three nodes: itself, node 1 and one of its trigger's."""
     data, poisoned = path_with_triggers()
     model = MODELS["gcn"](layers=1).build(data).eval()
-    assert irt(model, poisoned, 0, 3, "saliency") == pytest.approx(1 / 3)
-    assert irt(model, poisoned, 0, 9, "gnnexplainer") == pytest.approx(1 / 3)
+    hosts, ids = aimed_hosts(poisoned, 0), poisoned.data.graph.ids[poisoned.edit.members]
+    assert irt(model, hosts, ids, 3, "saliency").tolist() == pytest.approx([1 / 3] * 2)
+    assert irt(model, hosts, ids, 9, "gnnexplainer").tolist() == pytest.approx([1 / 3] * 2)
 
 
 def test_the_bound_by_hand():

@@ -6,7 +6,7 @@ from torch_geometric.nn.models import linkx as pyg
 import graphward as gw
 from graphward.models.gcn import GCN
 from graphward.models.linkx import LINKX
-from graphward.models.weights import Pretrained, check_weights
+from graphward.models.weights import Pretrained, Weights, check_weights
 from graphward.triggers.trigger import FixedTrigger
 from tests.builders import SMALL, random_nodes
 
@@ -84,9 +84,10 @@ def test_a_table_that_does_not_match_its_ids_is_refused():
 
 
 def test_it_says_which_roles_it_cannot_have_even_behind_saved_weights():
+    saved = Pretrained(base=LINKX(), weights=Weights("digest", "file", {}))
     for role in ("surrogate", "defended"):
         assert LINKX().refusal(role)
-        assert Pretrained(base=LINKX(), weights="").refusal(role) == LINKX().refusal(role)
+        assert saved.refusal(role) == LINKX().refusal(role)
         assert GCN().refusal(role) is None
 
 

@@ -9,7 +9,7 @@ from graphward.attacks.sclba import SCLBA
 from graphward.attacks.trap import TRAP
 from graphward.attacks.uat import UATU
 from graphward.experiments.keeping import keep
-from graphward.saved.triggers import KINDS, SavedTrigger, kind_of
+from graphward.saved.triggers import SavedTrigger, kind_of
 from tests.builders import graph_trial, trial
 
 SURROGATE = {"surrogate.hidden": 16, "surrogate.layers": 2, "train.epochs": 1}
@@ -25,10 +25,9 @@ TRIALS = {
 
 
 @pytest.mark.parametrize("kind", TRIALS)
-def test_a_restored_trigger_makes_the_same_edit(kind, tmp_path, monkeypatch):
+def test_a_restored_trigger_makes_the_same_edit(kind, tmp_path):
     run = TRIALS[kind]()
     live, probes = run.attacked[0].trigger, run.split.probes
-    monkeypatch.setitem(KINDS, kind, type(live))
     assert kind_of(live) == kind
     keep(run, tmp_path)
     restored = SavedTrigger.load(tmp_path).restore(tmp_path, probes, None)
