@@ -78,6 +78,13 @@ def test_a_module_whose_messages_cannot_be_reached_is_refused(name):
         _ = trial(model=WithoutLayers, defense=name).values
 
 
+@pytest.mark.parametrize("model", ["saint-w", "fastgcn"])
+@pytest.mark.parametrize("name", ["explain-reg", "sample-mask"])
+def test_a_penalty_on_the_whole_graph_refuses_a_sampled_victim(name, model):
+    with pytest.raises(gw.InputError, match="needs the whole graph"):
+        trial(model=model, defense=name)
+
+
 def test_evenness_is_the_normalised_entropy_of_the_sizes():
     data = nodes_of(torch.eye(5), [(0, 1), (0, 2), (0, 3), (3, 4)])
     neighbours = Neighbours.of(data)

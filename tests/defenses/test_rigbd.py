@@ -3,12 +3,15 @@ import torch
 import torch.nn.functional as F
 from torch_geometric.nn import GCNConv
 
+import graphward as gw
 from graphward.defenses.rigbd import RIGBD, LooplessGCN, accused, thinned, unlearning_loss
+from graphward.models.fastgcn import FastGCN
 from graphward.models.gcn import GCN
+from graphward.models.saint import SAINTWalk
 from graphward.scores.divergence import divergence
 from graphward.tasks import TASKS
 from graphward.triggers.trigger import FixedTrigger
-from tests.builders import random_nodes, trial
+from tests.builders import random_nodes
 from tests.defenses.cases import case_of, nodes_of
 
 
@@ -56,6 +59,25 @@ def test_the_suspects_leave_the_cross_entropy_for_the_penalty():
     torch.testing.assert_close(loss, each[2:].mean() + (-each[:2]).exp().mean())
 
 
+@pytest.mark.parametrize("victim", [FastGCN(batch_size=6, draws=10_000), SAINTWalk(share=1)])
+def test_a_sampled_victim_estimates_that_loss_from_its_own_draws(victim):
+    batch, suspects = random_nodes(), torch.arange(6)
+    model = victim.changed(dropout=0).build(batch)
+    drawn = torch.stack([unlearning_loss(suspects, model, batch) for _ in range(200)]).detach()
+    whole = unlearning_loss(suspects, model.eval(), batch).item()
+    assert drawn.std() > 0.02
+    assert drawn.mean().item() == pytest.approx(whole, rel=0.05)
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_the_detector_sees_a_trigger_only_behind_its_first_node(joined):
+    data = random_nodes()
+    model, host = LooplessGCN().build(data), data[torch.tensor([3])]
+    triggers = (FixedTrigger(torch.randn(3, 12), torch.full((3,), joined)) for _ in range(2))
+    one, other = (model.logits(host.edited(trigger.edit(host))) for trigger in triggers)
+    assert torch.equal(one, other) != joined
+
+
 @pytest.mark.parametrize("target", [0, 1, 2])
 def test_it_names_the_relabelled_hosts_and_unlearns_their_trigger(target):
     y = torch.arange(150) % 3
@@ -77,19 +99,14 @@ def test_it_names_the_relabelled_hosts_and_unlearns_their_trigger(target):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("real_data")
-def test_it_stops_dirty_label_ugba_on_cora_without_knowing_the_target():
+def test_it_lowers_the_mean_success_of_dirty_label_ugba_on_cora_without_knowing_the_target():
     """As in RIGBD's own scripts: 40 hosts, and triggers of any length.
 
-    Where UGBA itself succeeds only in part, RIGBD has been seen to miss it, so only the cost is
-    judged on such a seed.
+    Every seed counts, also one whose triggers it cannot see: docs/results-node.md has the misses.
     """
     settings = {"threat.budget": 40, "threat.max_norm": "inf"}
-    runs = [
-        trial("ugba", "gcn", "rigbd", "cora", seed=s, settings=settings) for s in range(200, 203)
-    ]
-    strong = [run.values for run in runs if run.values["asr_undefended"] > 0.9]
-    assert len(strong) >= 2
-    assert all(values["excess_removed"] > 0.8 for values in strong)
-    for values in (run.values for run in runs):
-        assert values["cad"] < 0.03
-        assert values["target_recall"] > values["target_recall_clean_model"] - 0.05
+    metrics = gw.run("cora", "ugba", "gcn", "rigbd", seeds="200-202", settings=settings).metrics
+    mean = {name: estimate.mean for name, estimate in metrics.items()}
+    assert mean["asr"] < mean["asr_undefended"] - 0.25
+    assert mean["cad"] < 0.03
+    assert mean["target_recall"] > mean["target_recall_clean_model"] - 0.05

@@ -4,29 +4,25 @@ import torch
 from pydantic import PositiveFloat
 from torch import Tensor
 
-from graphward.defenses.adaptive import NeighbourDefense
-from graphward.defenses.defense import Case, Defended
+from graphward.defenses.adaptive import NeighbourPenalty
 from graphward.models.model import Model
 from graphward.scores.contribution import Neighbours, trace
 from graphward.tasks.samples import Samples
 from graphward.training.trainer import cross_entropy
 
 
-class ExplainReg(NeighbourDefense):
+class ExplainReg(NeighbourPenalty):
     """Penalises, in training, logits to which a node's neighbours contribute unevenly."""
 
     name = "explain-reg"
     fidelity = (
         "A reconstruction from one paragraph: the penalty is one minus the normalised entropy of"
         " the sizes of the last layer's messages, over all classes and the labelled nodes with at"
-        " least two neighbours. Its weight is ours."
+        " least two neighbours. Its weight is ours. It refuses GraphSAINT and FastGCN victims."
     )
 
     weight: PositiveFloat = 1
     """Weight of the penalty beside the cross-entropy."""
-
-    def defend(self, case: Case) -> Defended:
-        return Defended(case.train(case.data, self.loss))
 
     def loss(self, model: Model, batch: Samples) -> Tensor:
         traced, neighbours = trace(model, batch), Neighbours.of(batch)

@@ -33,7 +33,8 @@ class RIGBD(Defense):
         " paper does, where the code is told it and the true labels. The suspects really leave the"
         " cross-entropy, and the cut is not one short. The final model has the victim's"
         " architecture. It accuses some class even on clean data, and may pick the wrong one"
-        " when a clean node swings most."
+        " when a clean node swings most. Its detector has no self loops, so the features of a"
+        " one-node trigger never reach the host, and such a trigger is missed."
     )
 
     rounds: PositiveInt = 20
@@ -89,12 +90,13 @@ def accused(labels: Tensor) -> Tensor:
 def unlearning_loss(suspects: Tensor, model: Model, batch: Samples) -> Tensor:
     """The others' mean cross-entropy, plus the mean probability of the suspects' labels."""
     named = torch.isin(batch.graph.ids[batch.anchors.nodes], suspects)
-    log_p = class_scores(model.training_logits(batch), batch.y, "log-probability")
-    return _mean(log_p[named].exp()) - _mean(log_p[~named])
-
-
-def _mean(values: Tensor) -> Tensor:
-    return values.sum() / max(1, len(values))
+    # With its number as its label, each sample says whether a sampled model drew it.
+    numbers = torch.arange(len(batch), device=batch.y.device)
+    logits, drawn, weight = model.estimate(replace(batch, y=numbers))
+    log_p = class_scores(logits, batch.y[drawn], "log-probability")
+    share = torch.where(named, named.sum(), (~named).sum()) / len(batch)
+    losses = torch.where(named[drawn], log_p.exp(), -log_p) / share[drawn]
+    return (losses if weight is None else losses * weight).mean()
 
 
 _adjacencies: WeakKeyDictionary[Block, Sparse] = WeakKeyDictionary()

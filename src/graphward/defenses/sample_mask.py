@@ -4,9 +4,8 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from graphward.defenses.adaptive import NeighbourDefense
+from graphward.defenses.adaptive import NeighbourPenalty
 from graphward.defenses.cutting import spared
-from graphward.defenses.defense import Case, Defended
 from graphward.models.model import Model
 from graphward.scores.contribution import Neighbours, trace
 from graphward.scores.divergence import divergence
@@ -15,7 +14,7 @@ from graphward.tasks.samples import Samples
 from graphward.training.trainer import cross_entropy
 
 
-class SampleMask(NeighbourDefense):
+class SampleMask(NeighbourPenalty):
     """Penalises, in training, predictions that change when an important edge is masked."""
 
     name = "sample-mask"
@@ -23,15 +22,13 @@ class SampleMask(NeighbourDefense):
         "A reconstruction from one paragraph: in each masked pass, every labelled node with at"
         " least two neighbours loses one, drawn by its contribution to the label's logit. The"
         " penalty is the KL divergence, and each pass has its own dropout. The numbers are ours."
+        " It refuses GraphSAINT and FastGCN victims."
     )
 
     passes: PositiveInt = 2
     """M: masked passes in each step."""
     weight: PositiveFloat = 1
     """Weight of the penalty beside the cross-entropy."""
-
-    def defend(self, case: Case) -> Defended:
-        return Defended(case.train(case.data, self.loss))
 
     def loss(self, model: Model, batch: Samples) -> Tensor:
         traced, neighbours = trace(model, batch), Neighbours.of(batch)

@@ -106,5 +106,10 @@ class Architecture(Entry):
         """Whether what it builds is trained already."""
         return False
 
+    @property
+    def sampled(self) -> bool:
+        """Whether it is trained on random parts of its graph, through `Predictor.estimate`."""
+        return False
+
     @abstractmethod
     def build(self, data: Samples) -> Model: ...

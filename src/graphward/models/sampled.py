@@ -37,6 +37,10 @@ class Sampler(ABC):
 class SampledGCN(GCN):
     tasks: ClassVar[tuple[str, ...]] = ("node",)
 
+    @property
+    def sampled(self) -> bool:
+        return True
+
     @abstractmethod
     def sampler(self) -> Sampler: ...
 

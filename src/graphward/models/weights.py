@@ -98,6 +98,10 @@ class Pretrained(Architecture):
     def pretrained(self) -> bool:
         return True
 
+    @property
+    def sampled(self) -> bool:
+        return self.base.sampled
+
     def refusal(self, role: Role) -> str | None:
         return self.base.refusal(role)
 
