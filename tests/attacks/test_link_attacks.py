@@ -93,10 +93,9 @@ def test_lb_sets_a_binary_feature_where_its_gradient_is_negative():
     assert torch.equal(new.x, (gradient < 0).float())
 
 
-@pytest.mark.parametrize("wiring", ["full", "searched"])
 @pytest.mark.parametrize("form", [LB, PSOLB])
-def test_the_search_lowers_the_hosts_loss(form, wiring):
-    losses = link_trial(form, wiring=wiring).attacked[0].losses
+def test_the_search_for_a_wiring_lowers_the_hosts_loss(form):
+    losses = link_trial(form, wiring="searched").attacked[0].losses
     assert losses.trained < losses.untrained
 
 

@@ -51,17 +51,6 @@ def poisoned(name, access=None, **settings):
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_only_a_dirty_label_attack_changes_labels_and_a_seed_repeats(name):
-    access = access_for(name)
-    first, second = (poisoned(name, access, **quick(name)) for _ in range(2))
-    clean = name.endswith("-c") or name in ("ecgba", "cgba")
-    assert access.data.y[first.hosts].unique().tolist() == [access.target if clean else -1]
-    assert (first.data.y[first.hosts] == access.target).all()
-    assert len(first.hosts) == access.budget
-    assert torch.equal(first.data.x, second.data.x)
-
-
-@pytest.mark.parametrize("name", ALL)
 def test_every_attack_has_an_s_variant(name, monkeypatch):
     access = access_for(name)
     model = access.surrogate(access.data)

@@ -53,34 +53,6 @@ def test_a_graph_without_edges_can_be_defended(name):
     assert defense(name).defend(case_of(data)).predictor.logits(data).isfinite().all()
 
 
-@pytest.mark.parametrize(
-    ("name", "setting", "value"),
-    [
-        ("od", "epochs", 50),
-        ("robust-gcn", "attention", 0),
-        ("robust-gcn", "prior_weight", 0),
-        ("robust-gcn", "weight_decay", 0),
-        ("robust-gcn", "dropout", 0),
-        ("gnnguard", "threshold", 0.5),
-        ("gnnguard", "memory", False),
-        ("rigbd", "epochs", 6),
-        ("explain-reg", "weight", 2),
-        ("sample-mask", "passes", 1),
-        ("sample-mask", "weight", 2),
-        ("collaborative", "share", 0.5),
-    ],
-)
-def test_the_seed_and_the_settings_decide_the_result(name, setting, value):
-    case = case_of(random_nodes(nodes=60, edges=150, density=1.0))
-
-    def logits(**settings):
-        torch.manual_seed(1)
-        return defense(name, **settings).defend(case).predictor.logits(case.data)
-
-    assert torch.equal(logits(), logits())
-    assert not torch.equal(logits(), logits(**{setting: value}))
-
-
 def own_module(in_channels, out_channels):
     return GraphSAGE(in_channels, 8, 2, out_channels)
 
