@@ -84,8 +84,9 @@ def test_fastgcn_is_unbiased_through_two_layers(data):
     torch.testing.assert_close(sums / seen, whole @ (whole @ h), atol=0.06, rtol=0)
 
 
-def test_a_large_draw_gives_the_whole_graphs_gradient(data):
-    data = data[torch.tensor([7, 2, 9, 4])]
+@pytest.mark.parametrize(("features", "density"), [(12, 1.0), (12, 0.2), (200, 0.01)])
+def test_a_large_draw_gives_the_whole_graphs_gradient(features, density):
+    data = random_nodes(10, 16, features, density=density)[torch.tensor([7, 2, 9, 4])]
     model = FastGCN(draws=1_000_000, dropout=0).build(data)
     gradients = [
         torch.autograd.grad(classification_loss(model.train(mode), data), model.first.weight)

@@ -34,6 +34,13 @@ def test_triggers_depend_on_the_host_and_obey_the_limit(access, generator):
     assert pattern.x.norm(dim=1).max().item() == pytest.approx(access.max_norm, rel=1e-4)
 
 
+def test_triggers_that_are_planted_in_blocks_are_those_made_at_once(access, generator, monkeypatch):
+    monkeypatch.setattr("graphward.triggers.generator.BLOCK", 7 * 3 * 16)
+    hosts = access.data.task.host_rows(access.data)[:30]
+    planted = generator.planted(hosts, torch.empty(90, 16))
+    torch.testing.assert_close(planted, generator(hosts, poisoning=True))
+
+
 def test_shortening_leaves_short_rows_alone():
     x = torch.tensor([[3.0, 4.0], [0.3, 0.4], [0.0, 0.0]])
     torch.testing.assert_close(shortened(x, 1), torch.tensor([[0.6, 0.8], [0.3, 0.4], [0.0, 0.0]]))

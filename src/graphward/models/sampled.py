@@ -7,11 +7,16 @@ from typing import ClassVar, NamedTuple, cast
 
 from torch import Tensor
 
+from graphward.data.graph import Graph
 from graphward.models.gcn import GCN, GCNLayer
 from graphward.models.model import Estimate
 from graphward.models.network import Network
+from graphward.ops.features import Features
 from graphward.ops.sparse import Sparse
 from graphward.tasks.samples import Samples
+
+FRESH_ENTRY_COST = 25
+"""In dense values. A draw's sparse rows are gathered and transposed for one product only."""
 
 
 class Draw(NamedTuple):
@@ -60,13 +65,21 @@ class SampledNetwork(Network):
         if not self.training:
             return super().estimate(batch)
         draw = self.sampler.draw(batch)
-        h = self.project(batch.graph.features[draw.nodes])
+        h = self.project(_rows(batch.graph, draw.nodes))
         layers = cast(Iterable[GCNLayer], self.layers)
         for layer, adjacency, finish in zip_longest(layers, draw.adjacencies, self.finishes):
             h = adjacency @ (h if layer is self.first else h @ layer.weight) + layer.bias
             # Given counts, batch normalisation accepts a draw of a single node too.
             h = h if finish is None else finish(h, h.new_ones(len(h)))
         return Estimate(h, batch.y[draw.samples], draw.weight)
+
+
+def _rows(graph: Graph, nodes: Tensor) -> Features:
+    features = graph.features
+    stored = sum((p.values if isinstance(p, Sparse) else p).numel() for p in features.parts)
+    if stored * FRESH_ENTRY_COST < len(features) * features.width:
+        return features[nodes]
+    return Features((graph.x.index_select(0, nodes),))
 
 
 def whole_adjacency(batch: Samples) -> Sparse:

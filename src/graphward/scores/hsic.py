@@ -34,10 +34,10 @@ def hsic_lasso(x: Tensor, y: Tensor, present: Tensor, penalty: float) -> Relevan
     output = _kernels(_squared_gaps(y).sum(dim=3, keepdim=True), present)
     dependence = (output.mT @ kernels).squeeze(1).clamp_min(0)
 
-    best = dependence.argsort(dim=1, descending=True, stable=True)[:, :MAX_CANDIDATES]
-    best = best.sort(dim=1).values
-    if count > MAX_CANDIDATES:
-        kernels = kernels.take_along_dim(best.unsqueeze(1), dim=2)
+    # No two kernels have a negative product, so a feature that is under the penalty stays at 0.
+    hopeful = int((dependence > penalty).sum(dim=1).max().clamp(1, MAX_CANDIDATES))
+    best = dependence.argsort(dim=1, descending=True, stable=True)[:, :hopeful].sort(dim=1).values
+    kernels = kernels.gather(2, best.unsqueeze(1).expand(-1, kernels.shape[1], -1))
     beta = _descend(kernels.mT @ kernels, dependence.gather(1, best) - penalty)
     zeros = torch.zeros_like(x[:, 0])
     return Relevance(

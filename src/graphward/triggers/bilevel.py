@@ -80,11 +80,11 @@ class Bilevel:
         batches = cycle(outer_batches)
         untrained = deepcopy(generator)
         kept, lowest = deepcopy(generator) if keep_best else generator, torch.inf
+        rows = poisoned.host_rows.new_empty(len(poisoned.members), generator.shape.width)
 
         for _ in track(range(settings.epochs), "Learning the trigger"):
-            with torch.no_grad():
-                planted = generator(poisoned.host_rows, poisoning=True)
-                training = poisoned.fill(planted)
+            planted = generator.planted(poisoned.host_rows, rows)
+            training = poisoned.fill(planted)
             surrogate.train().requires_grad_(True)
             for _ in range(settings.inner_steps):  # Equation 11
                 step = next(training.task.batches(training, self.training.batch_size))

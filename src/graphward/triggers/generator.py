@@ -10,6 +10,9 @@ from graphward.tasks.sites import inner_pairs
 from graphward.triggers.learned import LearnedTrigger, Pattern, Shape, straight_through
 from graphward.triggers.trigger import shortened
 
+BLOCK = 1 << 19
+"""Feature values that stay in a core's cache while they are made."""
+
 
 class Generator(LearnedTrigger):
     """An MLP with one head for features and one for discrete edges.
@@ -41,6 +44,20 @@ class Generator(LearnedTrigger):
             x[:, 0] = hosts[:, 0]
         edges = straight_through(self.soft_edges(h @ self.edge_head))
         return Pattern(shortened(x.view(-1, shape.width), shape.max_norm), edges)
+
+    @torch.no_grad()
+    def planted(self, hosts: Tensor, out: Tensor) -> Pattern:
+        """The triggers for the training data, with their rows in `out`.
+
+        Made all at once, many wide rows spend most of their time waiting for fresh memory.
+        """
+        size, edges = self.shape.size, []
+        count = max(1, BLOCK // (size * self.shape.width))
+        for block, rows in zip(hosts.split(count), out.split(count * size), strict=True):
+            pattern = self.forward(block, poisoning=True)
+            rows.copy_(pattern.x)
+            edges.append(pattern.edges)
+        return Pattern(out, torch.cat(edges))
 
     def rows(self, output: Tensor, hosts: Tensor) -> Tensor:
         return output + (hosts if self.blend is None else (1 + self.blend) @ hosts)
