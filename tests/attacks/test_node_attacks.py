@@ -163,6 +163,18 @@ def test_the_loop_can_keep_its_best_generator():
     assert losses.trained == min(seen[:4]).item() < seen[3]
 
 
+@pytest.mark.parametrize("name", ["gta", "gta-c"])
+def test_gtas_generator_lowers_the_surrogates_own_loss_and_no_other(name):
+    access, attack = access_for(name), ATTACKS.configure(name, "node", {"epochs": 10})
+    hosts = attack.hosts(access)
+    loop = Bilevel(access, hosts, PlainGenerator, Shape.of(access, 8))
+    generator, losses = attack.learn(loop, access, hosts)
+    data = access.data.relabelled(hosts, torch.full_like(hosts, access.target))
+    known = data.edited(generator.edit(data[hosts]), hosts).labelled
+    expected = F.cross_entropy(loop.surrogate.logits(known), known.y).item()
+    assert losses.trained == pytest.approx(expected, rel=1e-4)
+
+
 def test_dpgbas_losses_are_the_papers():
     triggered, exemplars, others = torch.randn(5, 4), torch.randn(3, 4), torch.randn(6, 4)
     near, far, among = (

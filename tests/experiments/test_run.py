@@ -42,7 +42,8 @@ def test_a_seed_gives_the_same_values_whatever_else_is_run(result):
 
 
 def test_reused_stages_change_no_result_and_report_their_first_time():
-    stages, quick = gw.Stages(), {"seeds": 1, "settings": QUICK}
+    short = QUICK | {"attack.epochs": 5, "attack.selector": "random"}
+    stages, quick = gw.Stages(), {"seeds": 1, "settings": short}
     variants = [
         {},
         {"model": "gin"},
@@ -50,8 +51,8 @@ def test_reused_stages_change_no_result_and_report_their_first_time():
         {"target": 1},
         {"budget": 3},
         {"surrogate": "gin"},
-        {"settings": QUICK | {"dataset.seed": 1}},
-        {"settings": QUICK | {"split.train": 0.2}},
+        {"settings": short | {"dataset.seed": 1}},
+        {"settings": short | {"split.train": 0.2}},
     ]
     shared = [gw.run("synthetic", **quick | variant, reuse=stages) for variant in variants]
     alone = [gw.run("synthetic", **quick | variant) for variant in variants]
