@@ -21,6 +21,7 @@ lint: $(READY)
 
 benchmark: $(READY)
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.methods
 	$(BIN)/python -m benchmarks.loading
 
 figures: $(READY)

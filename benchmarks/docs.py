@@ -3,7 +3,7 @@
 from functools import partial
 
 import graphward as gw
-from benchmarks import speed
+from benchmarks import methods, speed
 from benchmarks.studies import STUDIES, stored
 from benchmarks.tables import ROOT, filled, markdown, read_rows
 from graphward.data.reading import Reading
@@ -53,6 +53,7 @@ def tables():
     return {
         "metrics": metrics,
         "speed": lambda: speed.table(read_rows("speed")),
+        "methods": lambda: methods.table(read_rows("methods")),
         "loading": lambda: speed.table(read_rows("loading")),
         "settings-dataset": partial(section, "dataset", Reading),
         **{kind: partial(catalogue, kind) for kind in CATALOGUES},

@@ -42,6 +42,21 @@ def train_on_nodes(name, x, edge_index, y, epochs):
     return model.eval()
 
 
+def train_on_links(name, x, edge_index, epochs):
+    """Non-edges are random pairs: `negative_sampling` would only make the baseline slower."""
+    model = NodeModel(name, x.shape[1], HIDDEN)
+    optimiser = torch.optim.Adam(model.parameters(), lr=0.01, weight_decay=5e-4)
+    linked = edge_index[:, edge_index[0] < edge_index[1]]
+    y = torch.tensor([1.0, 0.0]).repeat_interleave(linked.shape[1])
+    for _ in range(epochs):
+        optimiser.zero_grad()
+        one, other = torch.cat([linked, torch.randint_like(linked, len(x))], dim=1)
+        z = model(x, edge_index)
+        F.binary_cross_entropy_with_logits((z[one] * z[other]).sum(dim=1), y).backward()
+        optimiser.step()
+    return model.eval()
+
+
 class GraphModel(nn.Module):
     def __init__(self, name, features, classes, hidden, layers, mean_size):
         super().__init__()
