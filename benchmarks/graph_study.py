@@ -1,4 +1,4 @@
-"""The tables of docs/results-graph.md and docs/results-link.md."""
+"""The tables of docs/results-graph.md."""
 
 from benchmarks.tables import Column, Table, metrics
 
@@ -66,6 +66,15 @@ GSD_COLUMNS = {
 CASE_HEADINGS = ("Data", "Victim", "Attack")
 
 GRAPH = {
+    "graph-others": Table(
+        ("Attack",),
+        {
+            (f"`{name}`",): DATA["PROTEINS"] | VICTIMS["GCN"] | {"attack": name}
+            for name in ("trap", "gclba", "sclba", "ops-gfs", "uat-u", "uat-t")
+        },
+        metrics("asr", "asr_clean_model", "base_rate", "cad"),
+        SEEDS,
+    ),
     "graph-accuracy": Table(
         ("Data", "Victim", "Paper"),
         {(*k, REPORTED[k][0]): run | ATTACKS["`gba`"] for k, run in crossed(DATA, VICTIMS).items()},
@@ -157,5 +166,17 @@ LINK = {
         crossed({"Cora": {"dataset": "cora", "task": "link"}}, VICTIMS | {"GAT": {"model": "gat"}}),
         metrics("asr", "asr_clean_model", "base_rate", "accuracy", "auc", "cad"),
         5,
+    ),
+    "link-attacks": Table(
+        ("Attack", "Labels"),
+        crossed(
+            {
+                f"`{name}`": {"dataset": "cora", "task": "link", "attack": name}
+                for name in ("sntba", "lb", "pso-lb")
+            },
+            {labels: {"attack.labels": labels} for labels in ("dirty", "clean")},
+        ),
+        metrics("asr", "asr_clean_model", "base_rate", "auc", "cad"),
+        SEEDS,
     ),
 }

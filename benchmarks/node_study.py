@@ -24,6 +24,8 @@ def variants(choices):
     return Table(("Data", "Attack"), rows, BY_VICTIM, SEEDS)
 
 
+UNLIMITED = {"dataset": "cora", "threat.max_norm": "inf"} | GCN
+PRUNED = {"defense": "prune", "defense.threshold": 0.1}
 EACH_VICTIM = {(d, v): data | run for d, data in DATA.items() for v, run in VICTIMS.items()}
 TABLES = {
     "node-ablations": variants(
@@ -80,5 +82,37 @@ TABLES = {
         },
         metrics("asr_undefended", "asr", "rtc", "cad"),
         SEEDS,
+    ),
+    "node-attacks": Table(
+        ("Attack", "Labels"),
+        {
+            (f"`{name}`", labels): DATA["Cora"] | GCN | {"attack": name}
+            for labels, names in {
+                "dirty": ("sba", "eba", "gta", "ugba", "dpgba"),
+                "clean": ("eba-c", "cgba", "ecgba", "gta-c", "ugba-c", "dpgba-c"),
+            }.items()
+            for name in names
+        },
+        metrics("asr", "asr_clean_model", "base_rate", "cad"),
+        3,
+    ),
+    "node-outside": Table(
+        ("Attack", "Hosts", "Defense"),
+        {
+            (f"`{attack}`", str(hosts), label): UNLIMITED
+            | {"attack": attack, "budget": hosts}
+            | run
+            for attack, hosts, label, run in [
+                ("ugba", 10, "none", {}),
+                ("ugba", 10, "`prune`", PRUNED),
+                ("gta", 40, "`prune`", PRUNED),
+                ("ugba", 40, "`rigbd`", {"defense": "rigbd"}),
+            ]
+        },
+        {
+            **{f"`{m}` by seed": Column(m, each=True) for m in ("asr_undefended", "asr")},
+            **metrics("asr_all", "asr_clean_model", "accuracy", "cad"),
+        },
+        3,
     ),
 }

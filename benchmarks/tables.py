@@ -21,6 +21,8 @@ class Column:
     metric: str
     variants: tuple[dict, ...] = ({},)
     interval: bool = False
+    each: bool = False
+    """List each seed's figure, where a mean would hide that some fail."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,11 @@ class Table:
             found = [stored[name(run | v), seed].get(column.metric) for v in column.variants]
             known = [float(value) for value in found if value]
             per_seed.append(fmean(known) if known else None)
+        if column.each:
+            return ", ".join(self._mean([value], column) for value in per_seed)
+        return self._mean(per_seed, column)
+
+    def _mean(self, per_seed, column):
         estimate = Estimate.of(per_seed, DIAGNOSTIC)
         if estimate.mean is None:
             return "–"
