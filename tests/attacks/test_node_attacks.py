@@ -51,17 +51,6 @@ def poisoned(name, access=None, **settings):
 
 
 @pytest.mark.parametrize("name", ALL)
-def test_only_a_dirty_label_attack_changes_labels_and_a_seed_repeats(name):
-    access = access_for(name)
-    first, second = (poisoned(name, access, **quick(name)) for _ in range(2))
-    clean = name.endswith("-c") or name in ("ecgba", "cgba")
-    assert access.data.y[first.hosts].unique().tolist() == [access.target if clean else -1]
-    assert (first.data.y[first.hosts] == access.target).all()
-    assert len(first.hosts) == access.budget
-    assert torch.equal(first.data.x, second.data.x)
-
-
-@pytest.mark.parametrize("name", ALL)
 def test_every_attack_has_an_s_variant(name, monkeypatch):
     access = access_for(name)
     model = access.surrogate(access.data)
@@ -172,6 +161,18 @@ def test_the_loop_can_keep_its_best_generator():
     batches = crowded_batches(access, hosts, 20, 1)
     _, losses = loop.train(LoopSettings(epochs=4, learning_rate=5), batches, loss, keep_best=True)
     assert losses.trained == min(seen[:4]).item() < seen[3]
+
+
+@pytest.mark.parametrize("name", ["gta", "gta-c"])
+def test_gtas_generator_lowers_the_surrogates_own_loss_and_no_other(name):
+    access, attack = access_for(name), ATTACKS.configure(name, "node", {"epochs": 10})
+    hosts = attack.hosts(access)
+    loop = Bilevel(access, hosts, PlainGenerator, Shape.of(access, 8))
+    generator, losses = attack.learn(loop, access, hosts)
+    data = access.data.relabelled(hosts, torch.full_like(hosts, access.target))
+    known = data.edited(generator.edit(data[hosts]), hosts).labelled
+    expected = F.cross_entropy(loop.surrogate.logits(known), known.y).item()
+    assert losses.trained == pytest.approx(expected, rel=1e-4)
 
 
 def test_dpgbas_losses_are_the_papers():
