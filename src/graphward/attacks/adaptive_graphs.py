@@ -12,7 +12,7 @@ from graphward.defenses.ward.edit_guard import EditGuard
 from graphward.defenses.ward.finding import Examination
 from graphward.defenses.ward.grafts import DOUBT
 from graphward.defenses.ward.graphs import GraphWard
-from graphward.defenses.ward.inspector import View
+from graphward.defenses.ward.inspector import STEPS, View
 from graphward.models.model import Model
 from graphward.ops.features import Features
 from graphward.scores.odds import log_odds
@@ -36,6 +36,8 @@ class AdaptiveGraphs(Attack):
         " least odd afterwards."
     )
 
+    steps: PositiveInt = STEPS
+    """Steps of its own inspector."""
     types: PositiveInt = 6
     """How many of the commonest rows it tries."""
     penalty: NonNegativeFloat = 0.5
@@ -44,7 +46,7 @@ class AdaptiveGraphs(Attack):
     def poison(self, access: Access) -> Poisoning:
         data = access.data
         none, nothing = data[access.pool[:0]], Examination([], torch.zeros(len(data)))
-        mended = GraphWard().mend(data, none, nothing, access.surrogate)
+        mended = GraphWard(steps=self.steps).mend(data, none, nothing, access.surrogate)
         assert isinstance(mended.guard, EditGuard)
         rows, counts = data.x.unique(dim=0, return_counts=True)
         common = (counts + torch.rand(len(counts))).topk(min(self.types, len(counts))).indices

@@ -35,7 +35,7 @@ class Evidence:
             return finding.transplanted(model, self.subject.data)
 
     def graft(self, finding: Finding, tried: Transplant) -> Graft:
-        what, target = finding.what.removeprefix("one of "), self.subject.classes[finding.target]
+        what, target = finding.what, self.subject.classes[finding.target]
         return Graft(what=what, target_class=target, rate=tried.after, control=tried.before)
 
     def judgement(self) -> Judgement:
@@ -69,7 +69,7 @@ class Evidence:
         names, scores = self.subject.dataset.names, self.found.scores.tolist()
         reasons: dict[int, str] = {}
         for finding in reversed(self.found.findings):
-            reason = f'{finding.what} ("{self.subject.classes[finding.target]}")'
+            reason = f"among {finding.what} ({self.subject.classes[finding.target]})"
             reasons |= dict.fromkeys(finding.carriers.tolist(), reason)
         return [
             Suspect(id=names[record], score=round(scores[record], 3), reason=reasons[record])

@@ -27,7 +27,7 @@ class Finding:
     """Something that recurs, is foreign to the data, and goes with one class."""
 
     what: str
-    """In words, as in "one of 40 nodes that look alike and hang from nodes of one class"."""
+    """In words, as in "40 nodes with like features, joined to unrelated nodes of one class"."""
     target: int
     carriers: Tensor
     """The records that hold it."""
@@ -105,6 +105,7 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
                     scores=torch.cat([old.scores, new.scores[fresh]]),
                     hosts=torch.cat([old.hosts, new.hosts]).unique(),
                     nodes=torch.cat([old.nodes, new.nodes]).unique(),
+                    specimens=[*old.specimens, *new.specimens],
                 )
                 break
         else:

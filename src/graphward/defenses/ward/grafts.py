@@ -1,6 +1,6 @@
 """Triggers in a collection of graphs: odd parts that recur in one class, wherever they lie."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
@@ -8,7 +8,7 @@ from torch import Tensor
 
 from graphward.defenses.ward.finding import MIN_HOSTS, Finding, common_class
 from graphward.defenses.ward.inspector import Inspector, Odds, View
-from graphward.defenses.ward.tampering import MAX_NODES, distinct_rows, grafted, tampered
+from graphward.defenses.ward.tampering import MAX_NODES, Editor, distinct_rows, grafted, tampered
 from graphward.tasks.samples import Samples
 from graphward.triggers.trigger import FixedTrigger, Trigger
 
@@ -16,28 +16,35 @@ FOLDS = 3
 SPECIMENS = 8
 DOUBT = -1.0
 """The log-odds from which a graph, a node or an edge may be part of a finding."""
+LEVELS = (0, 0.5, 1)
 CHANCE = 1e-3
+MANY = 0.02
+
+School = Callable[[Samples, Editor], Inspector]
+"""Teaches an inspector to tell these graphs from edited ones."""
 
 
-def judged_by_other_classes(data: Samples, trusted: Samples, view: View) -> Odds:
+def judged_by_other_classes(data: Samples, view: View, school: School) -> Odds:
     """An inspector that saw a graph's own class would have learned its trigger as usual."""
     edit = partial(tampered, types=distinct_rows(data.x))
     fold = torch.searchsorted(data.labelled.y.unique(), data.y) % FOLDS
     odds = Odds(data.x.new_zeros(data.graph.nodes), data.x.new_zeros(len(data.pair_records)))
     for own in fold == fold.unique().unsqueeze(1):
-        found = Inspector.trained(data if own.all() else data[~own], trusted, edit).forward(view)
+        found = school(data if own.all() else data[~own], edit).forward(view)
         mine = own[data.task.record_of(data)], own[data.pair_records]
         odds = Odds(*map(torch.where, mine, found, odds))
     return odds
 
 
-def planted_grafts(data: Samples, trusted: Samples, view: View, odds: Odds) -> Iterator[Finding]:
+def planted_grafts(
+    data: Samples, view: View, odds: Odds, scores: Tensor, school: School
+) -> Iterator[Finding]:
     """Real data has odd graphs too, but each is odd in its own way and its own place.
 
     So a class's oddest parts are grafted on other graphs at random, and a second inspector learns
     those grafts alone. They are a finding if it knows them in further graphs, all of that class.
     """
-    scores, marked = odds.per_graph(data), odds.nodes > DOUBT
+    marked = odds.nodes > DOUBT
     marked[data.graph.pairs[:, odds.pairs > DOUBT]] = True
     for label in range(data.classes):
         own = data.y == label
@@ -46,15 +53,15 @@ def planted_grafts(data: Samples, trusted: Samples, view: View, odds: Odds) -> I
         sources = scores.where(own, -torch.inf).topk(min(SPECIMENS, count // 3)).indices
         specimens = [_specimen(data, odds, marked, source) for source in sources]
         rest = data[~(own & (scores > DOUBT))]
-        second = Inspector.trained(rest, trusted, partial(grafted, specimens=specimens))
+        second = school(rest, partial(grafted, specimens=specimens))
         known = second.forward(view).per_graph(data)
-        alike = (known > 0) & (scores > DOUBT)
-        further = int((alike & own).index_fill(0, sources, False).sum())
-        if further >= MIN_HOSTS and common_class(data.y[known > 0], data.y, CHANCE) == label:
-            graphs = (alike & own).nonzero().squeeze(1)
+        alike = own & (scores > DOUBT) & (known > 0)
+        further = alike.index_fill(0, sources, False)
+        if any(_of_one_class(data, known > level, further) == label for level in LEVELS):
+            graphs = alike.nonzero().squeeze(1)
             nodes = data.anchors[graphs].nodes
             yield Finding(
-                f"one of {len(graphs):,} graphs of one class with a like part that does not fit",
+                f"{len(graphs):,} graphs of one class with a like part that does not fit",
                 label,
                 carriers=graphs,
                 scores=1 + known[graphs],
@@ -62,6 +69,13 @@ def planted_grafts(data: Samples, trusted: Samples, view: View, odds: Odds) -> I
                 nodes=nodes[marked[nodes]],
                 specimens=specimens,
             )
+
+
+def _of_one_class(data: Samples, known: Tensor, further: Tensor) -> int | None:
+    """A few graphs of the commonest class are no surprise, but so large a share of the data is."""
+    count = int((known & further).sum())
+    chance = 1 if count >= max(MANY * len(data), 2 * MIN_HOSTS) else CHANCE
+    return common_class(data.y[known], data.y, chance) if count >= MIN_HOSTS else None
 
 
 def _specimen(data: Samples, odds: Odds, marked: Tensor, graph: Tensor) -> Trigger:

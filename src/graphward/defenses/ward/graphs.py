@@ -4,19 +4,21 @@ from dataclasses import replace
 from functools import partial
 
 import torch
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from graphward.data.dataset import UNLABELLED
 from graphward.defenses.ward.edit_guard import EditGuard
-from graphward.defenses.ward.finding import Examination
+from graphward.defenses.ward.finding import Examination, distinct
 from graphward.defenses.ward.grafts import judged_by_other_classes, planted_grafts
-from graphward.defenses.ward.inspector import Inspector, View
+from graphward.defenses.ward.inspector import STEPS, Inspector, View
+from graphward.defenses.ward.labels import label_doubt
+from graphward.defenses.ward.motifs import planted_motifs
 from graphward.defenses.ward.tampering import distinct_rows, edited
 from graphward.defenses.ward.ward import Mending, Train, Ward
 from graphward.ops.ragged import top_share
 from graphward.tasks.samples import Samples
 
-FAINT = 0.12
+FAINT = 0.1
 """A graph with a lower score is never doubted."""
 
 
@@ -25,17 +27,25 @@ class GraphWard(Ward):
 
     name = "ward"
     tasks = ("graph",)
-    tests = ("edges and nodes that do not fit their surroundings, and recur in one class",)
+    tests = (
+        "edges and nodes that do not fit their surroundings, and recur in one class",
+        "one small part that hangs from unrelated graphs of one class",
+    )
 
+    steps: PositiveInt = STEPS
+    """Steps of each inspector, the network that learns what does not fit."""
     doubted: float = Field(0.15, ge=0, le=0.5)
     """Most of a class, oddest first, that the retraining leaves out without naming it."""
     rehearsed: float = Field(0.5, ge=0, le=4)
     """Edited copies that keep their true labels in the retraining, for each real graph."""
 
     def examine(self, data: Samples, trusted: Samples) -> Examination:
-        odds = judged_by_other_classes(data, trusted, view := View.of(data.graph))
-        findings = list(planted_grafts(data, trusted, view, odds))
-        return Examination(findings, odds.per_graph(data).sigmoid())
+        school = partial(Inspector.trained, trusted=trusted, steps=self.steps)
+        odds = judged_by_other_classes(data, view := View.of(data.graph), school)
+        scores = odds.per_graph(data) + label_doubt(data)
+        motifs = distinct(planted_motifs(data))
+        findings = distinct([*motifs, *planted_grafts(data, view, odds, scores, school)])
+        return Examination(findings, scores.sigmoid())
 
     def retrains(self, found: Examination) -> bool:
         """Always: that also undoes a backdoor that was too faint to name."""
@@ -48,7 +58,7 @@ class GraphWard(Ward):
         clean = data.without(found.suspects | doubted | (data.y == UNLABELLED))
         specimens = [each for finding in found.findings for each in finding.specimens]
         edit = partial(edited, types=distinct_rows(data.x), specimens=specimens)
-        inspector = Inspector.trained(clean, trusted, edit)
+        inspector = Inspector.trained(clean, edit, trusted, self.steps)
         guard = EditGuard.of(inspector, data.without(found.suspects).graph)
         both = _with_copies(clean, round(self.rehearsed * len(clean)))
         model = train(guard(edit(both, torch.arange(len(both)) >= len(clean))))

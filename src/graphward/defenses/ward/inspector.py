@@ -28,8 +28,9 @@ TOP = 4
 WHOLE = 0.95
 EDITED = 0.9
 BATCH = 32
-BATCHES = 96
-TRAINING = TrainSettings(epochs=600, learning_rate=0.015, schedule="cosine")
+REUSE = 6
+RATE = 0.015
+STEPS = 600
 
 
 class Odds(NamedTuple):
@@ -85,20 +86,21 @@ class Inspector(nn.Module):
         self.pair = nn.Linear(WIDTH // 2, 1)
 
     @classmethod
-    def trained(cls, graphs: Samples, trusted: Samples, edit: Editor) -> Self:
+    def trained(cls, graphs: Samples, edit: Editor, trusted: Samples, steps: int) -> Self:
         x, inspector = graphs.x, cls(graphs.graph.features.width)
         inspector.scale[: x.shape[1] + 2] = 2 / x.norm(dim=1).mean().clamp_min(1e-6)
         inspector.whole.copy_((x == x.round()).float().mean(dim=0) > WHOLE)
-        batches = []
-        for pool, count in ((graphs, BATCHES), (trusted, BATCHES // 8 * bool(len(trusted)))):
+        batches, most = [], -(-steps // REUSE)
+        for pool, count in ((graphs, most), (trusted, -(-most // 8) * bool(len(trusted)))):
             for batch in islice(chain.from_iterable(pool.task.epochs(pool, BATCH)), count):
                 graph = edit(batch, torch.rand(len(batch)) < EDITED).graph
                 batches.append((View.of(graph), changes(batch.graph, graph).float()))
-        optimiser = Adam(inspector.parameters(), TRAINING.learning_rate)
+        schedule = TrainSettings(epochs=steps, learning_rate=RATE, schedule="cosine")
+        optimiser = Adam(inspector.parameters(), RATE)
         order = cycle(torch.randperm(len(batches)).tolist())
-        for step in track(range(TRAINING.epochs), "Learning what is usual"):
+        for step in track(range(steps), "Learning what is usual"):
             view, truth = batches[next(order)]
-            optimiser.rate = TRAINING.rate(step)
+            optimiser.rate = schedule.rate(step)
             optimiser.descend(F.binary_cross_entropy_with_logits(torch.cat(inspector(view)), truth))
         return inspector.requires_grad_(False)
 

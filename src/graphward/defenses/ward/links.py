@@ -50,6 +50,6 @@ def _planted(data: Samples, space: Space, sizes: Tensor) -> Iterator[Finding]:
             and len(piece.hosts) >= 2 * MIN_HOSTS
             and strangers(data, piece.hosts, graph.degree > 0)
         ):
-            finding = piece.finding(graph, LINKED, "are joined to many unrelated nodes")
+            finding = piece.finding(graph, LINKED, "many unrelated nodes")
             rows = graph.features[piece.nodes[:MAX_PIECE]].dense()
             yield replace(finding, specimens=[Bridge(rows)]) if bridge else finding

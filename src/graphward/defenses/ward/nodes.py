@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import torch
-from pydantic import Field
+from pydantic import Field, PositiveInt
 from torch import Tensor
 
 from graphward.data.dataset import UNLABELLED
 from graphward.defenses.ward.finding import Examination
 from graphward.defenses.ward.patterns import planted_patterns
 from graphward.defenses.ward.pieces import planted_pieces
-from graphward.defenses.ward.rows import RowWard
+from graphward.defenses.ward.rows import PIECE, RowWard
 from graphward.defenses.ward.space import Space, sizes_and_rarity
 from graphward.defenses.ward.ward import Mending, Train
 from graphward.defenses.ward.witness import Witness
@@ -28,9 +28,12 @@ class NodeWard(RowWard):
     tasks = ("node",)
     tests = (
         "nodes that look alike, are far too strong or form one shape, and hang from one class",
-        "feature values that unrelated nodes of one class share exactly, and few share in part",
+        "a hub whose neighbours have one label that their own neighbours lack",
+        "feature values that unrelated nodes of one class share, and few share in part",
     )
 
+    piece: PositiveInt = PIECE
+    """Size of the largest new piece that is sure to count as a dead end."""
     moved: float = Field(0.03, ge=0, lt=1)
     """Share of the predictions on the training graph that ignoring dead ends may change."""
 
@@ -51,7 +54,7 @@ class NodeWard(RowWard):
         clean = replace(clean, y=clean.y.masked_fill(mislabelled[~planted], UNLABELLED))
 
         rows = data.graph.features[planted.nonzero().squeeze(1)]
-        guard = self.guard(Witness.trained(clean, space), clean.graph, rows, found)
+        guard = self.guard(Witness.trained(clean, space), clean.graph, rows, found, self.piece)
         model = train(guard(clean))
         if self.moved:
             guard.limit_dead_ends(model, clean, self.moved)

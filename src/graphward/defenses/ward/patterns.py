@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from graphward.data.dataset import UNLABELLED
 from graphward.defenses.ward.finding import MIN_HOSTS, Finding, common_class, strangers
 from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
@@ -13,15 +15,24 @@ from graphward.triggers.overwriting import FixedFeatures
 
 SAMPLE = 1500
 SEEDS = 3
-MIN_COLUMNS = 3
 MAX_COLUMNS = 256
 MIN_CARRIERS = 8
 MAX_SHARE = 0.7
 """A pattern in more of its class than this is simply what the class looks like."""
-WHOLE = 0.8
-PART = 0.5
-"""The shares of a pattern's columns that make a carrier, and a near miss."""
 NEAR_MISSES = 0.35
+SPIKE = 3
+"""How many times as far out as any other class's values one column's must lie to count alone."""
+
+
+class Strictness(NamedTuple):
+    whole: float
+    part: float
+    """The shares of a pattern's columns that make a carrier, and a near miss."""
+    columns: int
+    """The fewest that it may have."""
+
+
+EXACT, LOOSE = Strictness(0.8, 0.5, 3), Strictness(0.55, 0.3, 12)
 
 
 class Pattern(nn.Module):
@@ -42,7 +53,7 @@ class Pattern(nn.Module):
         return ((cells - self.bound) * (self.value - self.usual) > 0).float().mean(dim=1)
 
     def erased(self, features: Features) -> Features:
-        rows = (self.shares(features) > PART).nonzero().squeeze(1)
+        rows = (self.shares(features) > EXACT.part).nonzero().squeeze(1)
         if not len(rows):
             return features
         x = features[rows].dense().clone()
@@ -58,23 +69,28 @@ class Written(Finding):
 def planted_patterns(data: Samples) -> Iterator[Written]:
     """`data` has a sample for each node, in order."""
     features = data.graph.features
-    sample = features[torch.randperm(len(features))[:SAMPLE]].dense()
+    sample = features[drawn := torch.randperm(len(features))[:SAMPLE]].dense()
     usual = sample.median(dim=0).values
-    reach = (sample - usual).abs().mean(dim=0)
+    reach = (offsets := (sample - usual).abs()).mean(dim=0)
     rarity = -_marks(sample, usual, reach).float().mean(dim=0).clamp_min(1 / len(sample)).log()
+    large = offsets.amax(dim=1).median()
     for label in range(data.classes):
         own = (data.y == label).nonzero().squeeze(1)
-        if len(own) < MIN_CARRIERS:
+        others = (data.y[drawn] != label) & (data.y[drawn] != UNLABELLED)
+        if len(own) < MIN_CARRIERS or not others.any():
             continue
         x = features[own[torch.randperm(len(own))[:SAMPLE]]].dense()
-        for rows, marked in _blocks(_marks(x, usual, reach), rarity):
+        spikes = _spikes(x - usual, offsets[others].amax(dim=0).clamp_min(large))
+        for rows, marked, strictness in (*_blocks(_marks(x, usual, reach), rarity), *spikes):
             pattern = Pattern(len(columns := marked % features.width))
-            low, pattern.value, high = x[rows][:, columns].quantile(
-                x.new_tensor([0.1, 0.5, 0.9]), 0
-            )
+            high = marked < features.width
+            cells = x[rows][:, columns]
+            present = (cells - usual[columns]) * (2 * high - 1) > reach[columns]
+            cells = cells.where(present | ~present.any(dim=0), torch.nan)
+            least, pattern.value, most = cells.nanquantile(x.new_tensor([0.1, 0.5, 0.9]), dim=0)
             pattern.columns, pattern.usual = columns, usual[columns]
-            pattern.bound = pattern.usual.lerp(low.where(marked < features.width, high), 0.9)
-            if finding := _judged(data, pattern, label):
+            pattern.bound = pattern.usual.lerp(least.where(high, most), 0.9)
+            if finding := _judged(data, pattern, label, strictness):
                 yield finding
 
 
@@ -83,28 +99,42 @@ def _marks(x: Tensor, usual: Tensor, reach: Tensor) -> Tensor:
     return torch.cat([x > usual + reach, x < usual - reach], dim=1)
 
 
-def _blocks(marks: Tensor, rarity: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+def _blocks(marks: Tensor, rarity: Tensor) -> Iterator[tuple[Tensor, Tensor, Strictness]]:
     """Rows and columns that are marked throughout, from the rows that share the rarest marks."""
     used = (marks.sum(dim=0) >= MIN_CARRIERS).nonzero().squeeze(1)
     marks, rarity = marks[:, used].float(), rarity[used]
     shared, nearest = ((marks * rarity) @ marks.T).topk(MIN_CARRIERS, dim=1)
     waiting = shared[:, -1].clone()
     for _ in range(SEEDS):
-        rows = nearest[waiting.argmax()]
-        waiting[rows] = -1
-        for _ in range(3):
-            columns = (marks[rows].mean(dim=0) >= WHOLE).nonzero().squeeze(1)
-            held = marks[:, columns] @ rarity[columns]
-            rows = (held > WHOLE * rarity[columns].sum()).nonzero().squeeze(1)
-        if len(columns) >= MIN_COLUMNS and len(rows) >= MIN_HOSTS:
-            waiting[rows] = -1
-            yield rows, used[columns[rarity[columns].argsort(descending=True)[:MAX_COLUMNS]]]
+        seed = nearest[waiting.argmax()]
+        waiting[seed] = -1
+        for strictness in (EXACT, LOOSE):
+            rows = seed
+            for _ in range(3):
+                columns = (marks[rows].mean(dim=0) >= strictness.whole).nonzero().squeeze(1)
+                held = marks[:, columns] @ rarity[columns]
+                rows = (held > strictness.whole * rarity[columns].sum()).nonzero().squeeze(1)
+            if len(columns) >= strictness.columns and len(rows) >= MIN_HOSTS:
+                waiting[rows] = -1
+                rarest = rarity[columns].argsort(descending=True)[:MAX_COLUMNS]
+                yield rows, used[columns[rarest]], strictness
 
 
-def _judged(data: Samples, pattern: Pattern, label: int) -> Written | None:
+def _spikes(offsets: Tensor, elsewhere: Tensor) -> Iterator[tuple[Tensor, Tensor, Strictness]]:
+    """Single columns in which some rows lie far out, with next to nothing on the way."""
+    size = offsets.abs()
+    ratio, column = (size.topk(MIN_CARRIERS, dim=0).values[-1] / elsewhere).nan_to_num().max(dim=0)
+    if ratio > SPIKE:
+        value = offsets[size[:, column].topk(MIN_CARRIERS).indices[-1], column]
+        rows = (offsets[:, column] / value > 1 / 2).nonzero().squeeze(1)
+        if (offsets[:, column] / value > 1 / (SPIKE + 1)).sum() <= 1.1 * len(rows):
+            yield rows, (column + offsets.shape[1] * (value < 0)).unsqueeze(0), EXACT
+
+
+def _judged(data: Samples, pattern: Pattern, label: int, strictness: Strictness) -> Written | None:
     shares, own = pattern.shares(data.graph.features), data.y == label
-    carriers = (shares >= WHOLE).nonzero().squeeze(1)
-    near_misses = int((shares >= PART).sum()) - len(carriers)
+    carriers = (shares >= strictness.whole).nonzero().squeeze(1)
+    near_misses = int((shares >= strictness.part).sum()) - len(carriers)
     if (
         not MIN_CARRIERS <= own[carriers].sum() <= MAX_SHARE * own.sum()
         or near_misses > NEAR_MISSES * len(carriers)
@@ -119,11 +149,11 @@ def _judged(data: Samples, pattern: Pattern, label: int) -> Written | None:
         torch.inf,
     )
     return Written(
-        f"one of {len(carriers):,} unrelated nodes of one class that stand out in the same"
-        f" {len(pattern.columns)} features",
+        f"{len(carriers):,} unrelated nodes of one class that stand out in the same"
+        f" {len(pattern.columns)} features".replace(" 1 features", " feature"),
         label,
         carriers=carriers,
-        scores=shares[carriers] / WHOLE,
+        scores=1 + shares[carriers],
         hosts=carriers,
         nodes=carriers,
         specimens=[specimen],

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from graphward.data.dataset import UNLABELLED
@@ -12,15 +13,18 @@ from graphward.defenses.ward.finding import MIN_HOSTS, Finding, common_class, st
 from graphward.defenses.ward.groups import Group, copies, look_alikes, outliers
 from graphward.defenses.ward.space import Space
 from graphward.defenses.ward.wiring import MAX_PIECE, beside, dead_ends, neighbours_in, shapes
+from graphward.ops.sparse import Sparse
 from graphward.tasks.samples import Samples
 from graphward.triggers.trigger import FixedTrigger
 
 STRENGTH_GAP = 1.6
 SPECIMENS = 4
 SHAPES = 32
+HOMOPHILY = 0.25
 CHANCE = 0.01
 """Real data has so few odd pieces that the hosts' labels need little weight."""
-ALIKE, STRONG, SHAPED = "look alike", "are far stronger than any other", "form the same shape"
+ALIKE, STRONG = "with like features", "far stronger than any other"
+SHAPED, SHARED = "in pieces of one shape", "without which its neighbours do not fit their class"
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,14 @@ class Piece:
         """Strong rows that touch nothing teach nothing, but show what will come at test time."""
         return self.why == STRONG and not len(self.hosts) and len(self.nodes) >= 2 * MIN_HOSTS
 
-    def finding(self, graph: Graph, target: int, rest: str) -> Finding:
-        rest = "are joined to no other" if self.adrift else rest
+    def finding(self, graph: Graph, target: int, hosts: str) -> Finding:
+        count, hosts = len(self.nodes), "no other node" if self.adrift else hosts
+        nodes = f"{count:,} nodes" if count > 1 else "a node"
         return Finding(
-            f"one of {len(self.nodes):,} nodes that {self.why} and {rest}",
+            f"{nodes} {self.why}, joined to {hosts}",
             target,
             carriers=self.nodes,
-            scores=torch.where(torch.isin(self.nodes, self.group.nodes), self.group.gap, 1),
+            scores=torch.where(torch.isin(self.nodes, self.group.nodes), self.group.gap, 1.0),
             hosts=self.hosts,
             nodes=self.nodes,
             specimens=list(self.specimens(graph)),
@@ -80,11 +85,15 @@ def odd_pieces(
 def planted_pieces(data: Samples, space: Space, strengths: Tensor) -> Iterator[Finding]:
     """`data` has a sample for each node, in order. `strengths` begins with each class's pull."""
     graph = data.graph
-    for piece in (*odd_pieces(graph, space, strengths, data.y != UNLABELLED), *_shaped(data)):
+    for piece in (
+        *odd_pieces(graph, space, strengths, data.y != UNLABELLED),
+        *_shaped(data),
+        *_hubs(data),
+    ):
         target = common_class(data.y[piece.hosts], data.y, CHANCE)
-        foreign = piece.spread and (piece.hanging or piece.why == STRONG)
+        foreign = piece.spread and (piece.hanging or piece.why in (STRONG, SHARED))
         if target is not None and foreign and strangers(data, piece.hosts, data.y == target):
-            yield piece.finding(graph, target, "hang from unrelated nodes of one class")
+            yield piece.finding(graph, target, "unrelated nodes of one class")
         elif piece.adrift:
             pulls = strengths[piece.nodes, : data.classes]
             yield piece.finding(graph, int(pulls.mean(dim=0).argmax()), "")
@@ -109,6 +118,23 @@ def _shaped(data: Samples) -> Iterator[Piece]:
             part |= beside(graph, part) & ~host & (graph.degree <= MAX_PIECE)
         if part.any() and part.sum() <= MAX_PIECE * own.sum():
             yield _piece(graph, SHAPED, Group(part.nonzero().squeeze(1), 1), part)
+
+
+def _hubs(data: Samples) -> Iterator[Piece]:
+    """A node whose neighbours are all of one class, while theirs are not, as is usual in it."""
+    graph = data.graph
+    labels = F.one_hot(data.y + 1, data.classes + 1)[:, 1:].float()
+    adjacency = Sparse.ones(graph.edges.incoming[0])
+    votes = adjacency @ labels
+    further = adjacency @ votes - graph.degree.unsqueeze(1) * labels
+    usual = F.normalize(labels.T @ votes, p=1, dim=1).diag()
+    prior, (count, label) = labels.sum(dim=0) / labels.sum(), votes.max(dim=1)
+    own = further.gather(1, label.unsqueeze(1)).squeeze(1) / further.sum(dim=1).clamp_min(1)
+    found = (count >= 3 * MIN_HOSTS) & (count >= 0.95 * votes.sum(dim=1))
+    found &= (further.sum(dim=1) >= count / 4) & (usual > prior + HOMOPHILY)[label]
+    found &= own < (prior + (usual - prior) / 8)[label]
+    for node in found.nonzero()[:SHAPES]:
+        yield _piece(graph, SHARED, Group(node, 1), graph.renumbering(node) >= 0)
 
 
 def _piece(graph: Graph, why: str, group: Group, mask: Tensor) -> Piece:

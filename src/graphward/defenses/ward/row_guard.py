@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from graphward.data.graph import Graph
 from graphward.defenses.defense import Guard
-from graphward.defenses.ward.patterns import PART, Pattern
+from graphward.defenses.ward.patterns import EXACT, Pattern
 from graphward.defenses.ward.space import SIZES, Space
 from graphward.defenses.ward.wiring import MAX_PIECE, dead_ends, neighbours_in
 from graphward.defenses.ward.witness import Witness
@@ -105,7 +105,7 @@ class RowGuard(Guard):
         marked |= (neighbours_in(graph, marked) > 0) & (graph.degree <= self.piece)
         marked |= neighbours_in(graph, marked) > 0
         for pattern in self._patterns:
-            marked |= pattern.shares(graph.features) > PART
+            marked |= pattern.shares(graph.features) > EXACT.part
         return samples.anchors.pool(marked.float().unsqueeze(1)).squeeze(1) > 0
 
     def erased(self, graph: Graph) -> Graph:

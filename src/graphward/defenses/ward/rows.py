@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import Field
 from torch import Tensor
 
 from graphward.data.graph import Graph
 from graphward.defenses.ward.finding import Examination, Finding, distinct
 from graphward.defenses.ward.groups import directions
-from graphward.defenses.ward.patterns import WHOLE, Written
+from graphward.defenses.ward.patterns import EXACT, Written
 from graphward.defenses.ward.row_guard import LIKENESS, RowGuard
 from graphward.defenses.ward.space import Space
 from graphward.defenses.ward.ward import Ward
@@ -18,6 +18,7 @@ from graphward.defenses.ward.witness import Witness
 from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
 
+PIECE = 3
 KINDS = 8
 SAMPLE = 512
 COMMON = 0.01
@@ -27,8 +28,6 @@ COMMON = 0.01
 class RowWard(Ward):
     silenced: float = Field(0.005, ge=0, lt=0.5)
     """Share of the well-connected nodes that each of the guard's limits on a row lies below."""
-    piece: PositiveInt = 3
-    """A node with more neighbours than this counts as well connected."""
 
     def examination(
         self, found: Iterable[Finding], data: Samples, trusted: Samples, space: Space, size: Tensor
@@ -50,9 +49,14 @@ class RowWard(Ward):
         return erased.without(planted) if found.findings else data, planted
 
     def guard(
-        self, witness: Witness, clean: Graph, planted: Features, found: Examination
+        self,
+        witness: Witness,
+        clean: Graph,
+        planted: Features,
+        found: Examination,
+        piece: int = PIECE,
     ) -> RowGuard:
-        space, guard = witness.space, RowGuard(planted.width, 1, 0, [], self.piece)
+        space, guard = witness.space, RowGuard(planted.width, 1, 0, [], piece)
         guard.witness = witness
         guard.patterns.extend(f.pattern for f in found.findings if isinstance(f, Written))
         if len(planted):
@@ -70,7 +74,7 @@ def _kinds(rows: Features, space: Space) -> Tensor:
 def _among(finding: Finding, graph: Graph, rows: Features, space: Space) -> bool:
     """Whether several of these rows are what the finding is made of."""
     if isinstance(finding, Written):
-        return int((finding.pattern.shares(rows) >= WHOLE).sum()) > 1
+        return int((finding.pattern.shares(rows) >= EXACT.whole).sum()) > 1
     kind = _kinds(graph.features[finding.nodes], space)[:, :1]
     own, theirs = (
         space.times(each, kind).squeeze(1) / space.lengths(each)

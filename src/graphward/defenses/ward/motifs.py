@@ -1,0 +1,106 @@
+"""Triggers that look real: one small part that hangs from unrelated graphs of one class."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import torch
+from torch import Tensor
+
+from graphward.data.graph import Graph
+from graphward.defenses.ward.finding import MIN_HOSTS, Finding, common_class
+from graphward.defenses.ward.labels import label_doubt
+from graphward.defenses.ward.tampering import MAX_NODES
+from graphward.defenses.ward.wiring import beside
+from graphward.ops.hashing import hashed
+from graphward.ops.pendants import pendants
+from graphward.ops.trees import levels
+from graphward.tasks.samples import Samples
+from graphward.tasks.sites import Sites
+from graphward.triggers.trigger import FixedTrigger
+
+MIN_NODES = 3
+CHANCE = 1e-6
+"""Thousands of parts are tested."""
+CLEAN_CHANCE = 1e-20
+DIRTY = 0.1
+"""Real parts go with one class too. So the hosts must look mislabelled, or be very many."""
+TRIED = 32
+KINSHIP = 1.5
+"""Apart from the part, a real family's graphs are this many times as alike as any others."""
+
+
+class Appended(FixedTrigger):
+    def sites(self, samples: Samples) -> Sites:
+        chosen = samples.task.sites(samples, 1).origins[:, 0]
+        return Sites.hanging(chosen, samples.graph.nodes, self.size)
+
+
+def planted_motifs(data: Samples) -> Iterator[Finding]:
+    """A part is known by its nodes' degrees, with their rows and then without."""
+    graph, owner = data.graph, data.task.record_of(data)
+    kinds, contexts = (level.tree for level in islice(levels(graph.x, graph.edges), 2))
+    marks = [hashed(kind) >> 24 for kind in (kinds, graph.degree.long())]
+    head, stem, sums = pendants(graph.pairs, torch.stack([torch.ones_like(owner), *marks], dim=1))
+    size, whole = sums[:, 0], data.anchors.sizes[owner[head]]
+    small = (size >= MIN_NODES) & (size <= MAX_NODES) & (size < whole)
+    head, stem, sums = head[small], stem[small], sums[small]
+
+    for signature in sums[:, 1:].T:
+        for copies, label in _pure(data, signature, owner[head]):
+            hosts, part = owner[head[copies]].unique(), _behind(graph, head[copies], stem[copies])
+            beyond_chance = common_class(data.y[hosts], data.y, CLEAN_CHANCE) is not None
+            if _unrelated(data, contexts, hosts, ~(part | beside(graph, part))) and (
+                beyond_chance or label_doubt(data, part)[hosts].median() > DIRTY
+            ):
+                first = copies.nonzero()[0]
+                nodes = _behind(graph, head[first], stem[first]).nonzero().squeeze(1)
+                nodes = nodes[(nodes != head[first]).int().argsort(stable=True)]
+                inner = nodes[torch.triu_indices(len(nodes), len(nodes), 1)]
+                yield Finding(
+                    f"{len(hosts):,} unrelated graphs of one class from which the same"
+                    f" {len(nodes)} nodes hang",
+                    label,
+                    carriers=hosts,
+                    scores=torch.full((len(hosts),), len(nodes) / MIN_NODES),
+                    hosts=hosts,
+                    nodes=part.nonzero().squeeze(1),
+                    specimens=[Appended(graph.x[nodes], graph.edges.joins(inner))],
+                )
+
+
+def _pure(data: Samples, signature: Tensor, owner: Tensor) -> Iterator[tuple[Tensor, int]]:
+    """A mask of the copies of each part whose graphs are of one class, the commonest first."""
+    kind = signature.unique(return_inverse=True)[1]
+    held = (kind * len(data) + owner).unique()
+    part, y = held // len(data), data.y[held % len(data)]
+    votes = y.new_zeros(len(signature), data.classes + 1)
+    votes = votes.index_put_((part, y), torch.ones_like(y), accumulate=True)[:, :-1]
+    lead = 20 * votes.amax(dim=1) - 19 * votes.sum(dim=1)
+    for each in lead.topk(min(TRIED, int((lead >= 2 * MIN_HOSTS).sum()))).indices:
+        if (label := common_class(y[part == each], data.y, CHANCE)) is not None:
+            yield (kind == each) & (data.y[owner] == label), label
+
+
+def _behind(graph: Graph, heads: Tensor, stems: Tensor) -> Tensor:
+    part, barred = (graph.renumbering(nodes[nodes >= 0]) >= 0 for nodes in (heads, stems))
+    for _ in range(MAX_NODES):
+        part |= beside(graph, part) & ~barred
+    return part
+
+
+def _unrelated(data: Samples, kind: Tensor, hosts: Tensor, rest: Tensor) -> bool:
+    """Each graph is the set of its kinds of node, weighted by their rarity."""
+    held = (data.task.record_of(data) * len(kind) + kind)[rest].unique()
+    graph, kind = held // len(kind), held % len(kind)
+    weight = (len(data) / kind.bincount().clamp_min(1)).log()[kind]
+    weight /= graph.bincount(weight.square(), len(data)).sqrt().clamp_min(1e-6)[graph]
+
+    def kinship(among: Tensor) -> float:
+        """The mean cosine between two of them."""
+        own, count = among[graph], int(among.sum())
+        total = kind[own].bincount(weight[own]).square().sum() - weight[own].square().sum()
+        return float(total) / max(1, count * (count - 1))
+
+    is_host = torch.zeros_like(data.y, dtype=torch.bool).index_fill_(0, hosts, True)
+    usual = max(kinship((data.y == label) & ~is_host) for label in range(data.classes))
+    return kinship(is_host) <= KINSHIP * usual + 1e-6
