@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 BIN := .venv/bin
 READY := .venv/installed
 
@@ -23,6 +23,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.methods
 	$(BIN)/python -m benchmarks.loading
+	$(BIN)/python -m benchmarks.sweeps
 
 figures: $(READY)
 	$(BIN)/python -m benchmarks.studies
@@ -31,7 +32,7 @@ figures: $(READY)
 docs: $(READY)
 	$(BIN)/python -m benchmarks.docs
 
-$(READY): pyproject.toml constraints.txt
+$(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from graphward.errors import InputError, Unsupported, unknown
 from graphward.plugins import imported
@@ -45,10 +45,7 @@ class Entry(Settings):
         }
 
 
-E = TypeVar("E", bound=Entry)
-
-
-class Catalogue(Generic[E]):
+class Catalogue[E: Entry]:
     """The built-in entries of one kind. A name may have a form of its own for each task."""
 
     def __init__(self, kind: str, base: type[Entry], *entries: type[E]) -> None:

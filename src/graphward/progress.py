@@ -3,12 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
 
 Progress = Callable[[str, int, int], None]
 """Called with a loop's label, its finished steps and its total: first at 0, last at the total."""
 
-T = TypeVar("T")
 _listener: ContextVar[Progress | None] = ContextVar("listener", default=None)
 
 
@@ -22,7 +20,7 @@ def reporting(listener: Progress | None) -> Iterator[None]:
         _listener.reset(token)
 
 
-def track(steps: Sequence[T], label: str) -> Iterator[T]:
+def track[T](steps: Sequence[T], label: str) -> Iterator[T]:
     listener = _listener.get() or (lambda *_: None)
     for done, step in enumerate(steps):
         listener(label, done, len(steps))

@@ -287,7 +287,7 @@ def predict(
     show(predictions.model_dump(mode="json"), predictions_view(predictions), json)
 
 
-def _show_result(result: "gw.Result", as_json: bool) -> None:
+def _show_result(result: gw.Result, as_json: bool) -> None:
     from graphward.reports.terminal import result_view
 
     show(result.model_dump(mode="json"), result_view(result), as_json)

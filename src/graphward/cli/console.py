@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
@@ -28,6 +29,7 @@ def working(debug: bool) -> Iterator[Listener]:
     log, handler = logging.getLogger("graphward"), RichHandler(console=console, show_path=False)
     log.setLevel(logging.DEBUG if debug else logging.INFO)
     log.addHandler(handler)
+    warnings.filterwarnings("ignore", "`torch.jit.script`")  # from the import of PyG
     try:
         with redirect_stdout(sys.stderr), _bars(console) as report:
             yield report

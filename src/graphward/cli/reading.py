@@ -2,11 +2,10 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from typer import Option
 
-F = TypeVar("F", bound=Callable[..., None])
 PANEL = "Reading your data (a column is a name, or a position from 0; -1 is the last)"
 
 VALUES = {
@@ -34,7 +33,7 @@ FLAGS = {
 }
 
 
-def reads_data(command: F) -> F:
+def reads_data[F: Callable[..., None]](command: F) -> F:
     """Puts the options in place of the command's `**options`. Those not given arrive as `None`."""
     kinds: dict[str, Any] = {}
     for name, (value, text) in VALUES.items():

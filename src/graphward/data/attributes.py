@@ -1,7 +1,5 @@
 """Edge attributes. They are carried along for users' own modules; built-in models ignore them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import torch

@@ -1,7 +1,5 @@
 """A loaded dataset, before any task has split it."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from abc import abstractmethod

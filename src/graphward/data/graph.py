@@ -1,7 +1,5 @@
 """The graph that every stage passes on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 

@@ -49,7 +49,7 @@ class Published(Source):
         parsed = cache_folder() / "parsed" / f"{self.name}-{self._stamp(raw)}.safetensors"
         try:
             tensors = load_file(parsed)
-        except (OSError, SafetensorError):
+        except OSError, SafetensorError:
             tensors = {key: value.contiguous() for key, value in self._read_raw(raw).items()}
             with _staged(parsed) as staging:
                 save_file(tensors, staging)

@@ -33,7 +33,7 @@ class Social(Published):
         from scipy.io.matlab import MatReadError, loadmat
 
         try:
-            return loadmat(raw / FILE)
+            return loadmat(raw / FILE, spmatrix=False)
         except (MatReadError, TypeError, zlib.error) as error:
             raise ValueError(error) from error
 

@@ -21,7 +21,7 @@ def trigger_edits(probes: Samples, trigger: Trigger, access: Access, depth: int)
 
 def triggered(probes: Samples, edits: Sequence[Edit], depth: int) -> Iterator[Samples]:
     """The probes in order, a chunk at a time, exact for any predictor of at most this depth."""
-    return map(Samples.edited, isolated(probes, depth), edits)
+    return map(Samples.edited, isolated(probes, depth), edits, strict=True)
 
 
 def isolated(probes: Samples, depth: int) -> Iterator[Samples]:

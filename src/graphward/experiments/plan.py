@@ -13,7 +13,7 @@ import torch
 
 from graphward.attacks import ATTACKS
 from graphward.attacks.attack import Attack
-from graphward.catalogue import Catalogue, E, Entry
+from graphward.catalogue import Catalogue, Entry
 from graphward.data.sources import DataLike, Located, locate
 from graphward.defenses import DEFENSES
 from graphward.defenses.defense import NEEDS_TRUSTED, Defense
@@ -217,7 +217,7 @@ def parse_seeds(seeds: Seeds) -> list[int]:
     return list(chosen)
 
 
-def optional(
+def optional[E: Entry](
     catalogue: Catalogue[E],
     choice: str | E | type[E] | None,
     task: Task,

@@ -1,9 +1,7 @@
 """Stages that several runs have in common are computed once."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Stages:
@@ -17,7 +15,7 @@ class Stages:
         self._clean: dict[Hashable, Any] = {}
         self._poisoned: dict[Hashable, Any] = {}
 
-    def get(self, key: Hashable, compute: Callable[[], T], poisoned: bool) -> T:
+    def get[T](self, key: Hashable, compute: Callable[[], T], poisoned: bool) -> T:
         known = self._poisoned if poisoned else self._clean
         if key not in known:
             known[key] = compute()

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TypeVar
 
 from torch import Tensor
 
@@ -30,8 +29,6 @@ from graphward.tasks.samples import Samples
 from graphward.tasks.split import Split
 from graphward.training.seeds import CPU, seeded
 from graphward.triggers.access import Access
-
-T = TypeVar("T")
 
 
 class Trial:
@@ -207,7 +204,7 @@ class Trial:
                 values |= measure.measure_screen(screen, self.split.test, chunks)
         return values
 
-    def _stage(
+    def _stage[T](
         self,
         name: str,
         compute: Callable[[], T],

@@ -76,7 +76,7 @@ class Adapter(Model):
         halves = probe.x.new_full(probe.graph.pairs.shape[1:], 0.5)
         try:
             self.call(probe.x, probe.on(probe.graph.weighted(halves)))
-        except (AssertionError, RuntimeError, IndexError):
+        except AssertionError, RuntimeError, IndexError:
             self.maskable = False
 
     def classify(self, z: Tensor, samples: Samples) -> Tensor:

@@ -82,7 +82,7 @@ class Layered(Architecture):
     def activation(self) -> nn.Module:
         return nn.ReLU(inplace=True)
 
-    def build(self, data: Samples) -> "Network":
+    def build(self, data: Samples) -> Network:
         return Network(self, data)
 
 
@@ -107,7 +107,9 @@ class Network(Model):
         self.drops_out = settings.dropout > 0
         widths = [data.graph.features.width, *[settings.hidden] * (self.depth - 1), readout.width]
         hidden = [True] * (self.depth - 1) + [readout.activated]
-        self.layers = nn.ModuleList(map(settings.layer, widths, widths[1:], hidden))
+        self.layers = nn.ModuleList(
+            map(settings.layer, widths[:-1], widths[1:], hidden, strict=True)
+        )
         self.finishes = nn.ModuleList(Finish(settings) for _ in range(sum(hidden)))
 
     @property

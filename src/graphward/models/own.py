@@ -131,7 +131,7 @@ def _literal(value: Any) -> Any:
         return value
     try:
         return ast.literal_eval(value.title() if value in ("true", "false", "none") else value)
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         return value
 
 

@@ -12,7 +12,7 @@ class BatchNorm(nn.BatchNorm1d):
         """As on a matrix in which each row stands `counts` times."""
         if counts is None or not self.training:
             return super().forward(h)
-        return _Weighted.apply(h, self.weight, self.bias, counts, self)  # type: ignore[no-untyped-call, no-any-return]
+        return _Weighted.apply(h, self.weight, self.bias, counts, self)  # type: ignore[no-any-return]
 
 
 class _Weighted(torch.autograd.Function):

@@ -51,7 +51,8 @@ class Block:
 
         Where the weights add up to less than 1, the mean fades to 0 with them.
         """
-        shares = self.summed.values / self._target_degree.clamp_min(1)
+        degree = self._target_degree
+        shares = self.summed.values / degree.where(degree >= 1, 1)  # `clamp` has no gradient at 1
         return Sparse(self.routes.loops_apart, shares.masked_fill(self.routes.is_loop, 1))
 
     @cached_property

@@ -1,7 +1,5 @@
 """The structure of a graph, with every index that message passing derives from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple

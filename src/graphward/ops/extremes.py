@@ -30,17 +30,22 @@ def weighted_maxima(weights: Sparse, values: Tensor) -> Tensor:
     present = kept(weights, weights.values > 0)
     if not weights.values.requires_grad and bool((present.values >= 1).all()):
         return maxima(present.layout, values)
-    layout, weight = present.layout, present.values.clamp(max=1).unsqueeze(1)
+    layout, weight = present.layout, _at_most_one(present.values).unsqueeze(1)
     floor = -maxima(layout, -values).index_select(0, layout.row)
     messages = floor.lerp(values.index_select(0, layout.col), weight)
     totals = weight.new_zeros(layout.height, 1).index_add(0, layout.row, weight)
-    peaks = maxima(_by_entry(layout), messages) * totals.clamp(max=1)
+    peaks = maxima(_by_entry(layout), messages) * _at_most_one(totals)
 
     absent = kept(weights, weights.values == 0)
     row, col = absent.layout.row, absent.layout.col
     leads = values.index_select(0, col) - peaks.index_select(0, row)
     gains = torch.where(totals[row] > 0, leads.relu(), leads)
     return peaks.index_add(0, row, absent.values.unsqueeze(1) * gains)
+
+
+def _at_most_one(values: Tensor) -> Tensor:
+    """`clamp` has no gradient at its bound, which is where most weights are."""
+    return values.where(values <= 1, 1)
 
 
 def _by_entry(layout: Layout) -> Layout:

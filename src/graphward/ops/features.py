@@ -1,7 +1,5 @@
 """A feature matrix that keeps sparse rows sparse, and copies of a row only once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property

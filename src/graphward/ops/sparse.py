@@ -5,8 +5,6 @@ The product is `embedding_bag` with per-sample weights, which on CPU is several 
 gradients of gradients come for free.
 """
 
-from __future__ import annotations
-
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,7 +58,7 @@ class Layout:
 
     def dots(self, left: Tensor, right: Tensor) -> Tensor:
         """`left[i] · right[j]` for each entry `(i, j)`, without gathering the rows."""
-        dots: Tensor = _Dots.apply(left, right, self)  # type: ignore[no-untyped-call]
+        dots: Tensor = _Dots.apply(left, right, self)
         return dots
 
 
@@ -88,7 +86,7 @@ class Sparse:
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         if torch.is_grad_enabled() and (dense.requires_grad or self.values.requires_grad):
-            product: Tensor = _Product.apply(self.values, dense, self)  # type: ignore[no-untyped-call]
+            product: Tensor = _Product.apply(self.values, dense, self)
             return product
         return _multiply(self, dense)
 

@@ -87,7 +87,10 @@ def _flat_headings(table: Pivot) -> list[str]:
 def _printed(table: Pivot) -> list[list[str]]:
     metrics = [column.metric for column in table.columns]
     return [
-        [*key, *(" ± ".join(filter(None, parts)) for parts in map(figure, line, metrics))]
+        [
+            *key,
+            *(" ± ".join(filter(None, parts)) for parts in map(figure, line, metrics, strict=True)),
+        ]
         for key, line in table.body.items()
     ]
 

@@ -75,6 +75,8 @@ def _bound(statement: ast.stmt) -> list[str]:
             return [statement.name]
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return [name]
+        case ast.TypeAlias():
+            return [statement.name.id]
         case ast.Import() | ast.ImportFrom() | ast.If(test=ast.Compare(left=ast.Name("__name__"))):
             return []
     return [ALWAYS]

@@ -1,7 +1,5 @@
 """The nodes that each sample is about: one node, a pair, or all the nodes of a graph."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 

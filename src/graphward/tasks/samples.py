@@ -1,7 +1,5 @@
 """Labelled samples in a graph: the one input of every model, attack and defense."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -28,14 +28,14 @@ class Sites:
     """For each member, the real node that it is, or that it hangs from."""
 
     @classmethod
-    def hanging(cls, hosts: Tensor, nodes: int, size: int) -> "Sites":
+    def hanging(cls, hosts: Tensor, nodes: int, size: int) -> Sites:
         """New nodes, of which the first is joined to the host."""
         members = nodes + torch.arange(len(hosts) * size, device=hosts.device).view(-1, size)
         links = torch.stack([hosts, members[:, 0]])
         return cls(members, links, hosts.new_empty(2, 0), hosts.unsqueeze(1).expand_as(members))
 
     @classmethod
-    def replacing(cls, anchors: Anchors, priority: Tensor, nodes: int, size: int) -> "Sites":
+    def replacing(cls, anchors: Anchors, priority: Tensor, nodes: int, size: int) -> Sites:
         """The anchors of highest priority, in that order. Too few are made up with new nodes."""
         rank = ranks(priority, anchors.owner)
         taken = rank < size

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Literal
 
 import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -15,8 +15,7 @@ from graphward.settings import Settings
 from graphward.tasks.samples import Samples
 from graphward.training.adam import Adam
 
-P = TypeVar("P", bound=nn.Module)
-Loss = Callable[[P, Samples], Tensor]
+type Loss[P: nn.Module] = Callable[[P, Samples], Tensor]
 
 
 class TrainSettings(Settings):
@@ -53,7 +52,7 @@ def classification_loss(model: Predictor, batch: Samples) -> Tensor:
     return (F.cross_entropy(logits, y, reduction="none") * weight).mean()
 
 
-def fit(
+def fit[P: nn.Module](
     model: P,
     data: Samples,
     settings: TrainSettings,

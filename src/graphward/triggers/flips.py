@@ -38,7 +38,7 @@ class Switchable:
     """The switch of each of `graph.pairs`, or -1 where it is always on."""
 
     @classmethod
-    def of(cls, samples: Samples, pairs: Tensor) -> "Switchable":
+    def of(cls, samples: Samples, pairs: Tensor) -> Switchable:
         """With one switch for each of the distinct `[2, m]` pairs."""
         graph, nothing = samples.graph, pairs[:, :0]
         graph = Edit(nothing, None, pairs[:, ~graph.edges.joins(pairs)], nothing).apply(graph)

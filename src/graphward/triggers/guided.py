@@ -1,16 +1,14 @@
 """Triggers that consult the attacker's surrogate about each sample."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 from graphward.models.model import Model
 from graphward.settings import Settings
 from graphward.triggers.trigger import Trigger
 
-S = TypeVar("S", bound=Settings)
 
-
-class GuidedTrigger(Trigger, Generic[S]):
+class GuidedTrigger[S: Settings](Trigger):
     """It is saved with its surrogate."""
 
     settings_class: ClassVar[type[Settings]]

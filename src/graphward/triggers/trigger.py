@@ -34,7 +34,7 @@ class Trigger(nn.Module, ABC):
         return {}
 
     @classmethod
-    def blank(cls, arguments: Mapping[str, Any], surrogate: Callable[[], Model]) -> "Trigger":
+    def blank(cls, arguments: Mapping[str, Any], surrogate: Callable[[], Model]) -> Trigger:
         """One of the same shape, to load saved weights into."""
         raise NotImplementedError
 
@@ -59,7 +59,7 @@ class FixedTrigger(Trigger):
         return {"size": self.size, "width": None if self.x is None else self.x.shape[1]}
 
     @classmethod
-    def blank(cls, arguments: Mapping[str, Any], surrogate: Callable[[], Model]) -> "FixedTrigger":
+    def blank(cls, arguments: Mapping[str, Any], surrogate: Callable[[], Model]) -> FixedTrigger:
         size, width = arguments["size"], arguments["width"]
         x = None if width is None else torch.empty(size, width)
         return FixedTrigger(x, torch.empty(inner_pairs(size), dtype=torch.bool))

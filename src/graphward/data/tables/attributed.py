@@ -66,6 +66,6 @@ def _table(
         cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells]  # type: ignore[union-attr]
         try:
             columns[str(key)] = pa.array(cells, None if cells else pa.string())
-        except (pa.ArrowException, OverflowError):  # Values of several types.
+        except pa.ArrowException, OverflowError:  # Values of several types.
             columns[str(key)] = pa.array([cell if cell is None else str(cell) for cell in cells])
     return Table.of(name, columns, np.array(called, dtype=object))

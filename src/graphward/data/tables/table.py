@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 import pyarrow as pa
@@ -149,12 +149,12 @@ class Table:
             raise self.wrong(column, row, "but it needs an id. Fill it in, or remove the row")
         return text
 
-    def take(self, rows: Any) -> "Table":
+    def take(self, rows: Any) -> Table:
         columns = {name: column.take(rows) for name, column in self.columns.items()}
         return replace(self, columns=columns, rows=np.asarray(self.rows)[rows])
 
-    def wrong(self, column: str, row: int, why: str) -> InputError:
-        value = self.text(column)[row].as_py()
+    def wrong(self, column: str, row: SupportsIndex, why: str) -> InputError:
+        value = self.text(column)[int(row)].as_py()
         holds = f'holds "{value[:60]}"' if value else "is empty"
         return InputError(f'{self.name}: row {self.rows[row]}, column "{column}" {holds}, {why}.')
 

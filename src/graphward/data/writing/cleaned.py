@@ -55,7 +55,7 @@ def _read_back(paths: list[Path], reading: Reading, dataset: Dataset, removal: R
     moved = reading.model_copy(update=dict(zip(given, map(str, paths[1:]), strict=True)))
     kept, ends = removal.kept, dataset.graph.edge_index.numpy(force=True)
     labels = (dataset.y != UNLABELLED).numpy(force=True) & kept & ~removal.cleared(dataset)
-    expected = kept.sum(), kept[ends].all(axis=0).sum(), labels.sum()
+    expected = tuple(int(mask.sum()) for mask in (kept, kept[ends].all(axis=0), labels))
     try:
         found = read_path(paths[0], moved, None)
     except InputError as error:

@@ -25,9 +25,9 @@ class Element:
     attributes: dict[str, str]
     start: int
     end: int = 0
-    children: list["Element"] = field(default_factory=list)
+    children: list[Element] = field(default_factory=list)
 
-    def within(self, *tags: str) -> Iterator["Element"]:
+    def within(self, *tags: str) -> Iterator[Element]:
         for child in self.children:
             if child.tag in tags:
                 yield child
