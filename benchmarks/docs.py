@@ -54,6 +54,7 @@ def tables():
         "metrics": metrics,
         "speed": lambda: speed.table(read_rows("speed")),
         "methods": lambda: methods.table(read_rows("methods")),
+        "sweeps": lambda: speed.table(read_rows("sweeps")),
         "loading": lambda: speed.table(read_rows("loading")),
         "settings-dataset": partial(section, "dataset", Reading),
         **{kind: partial(catalogue, kind) for kind in CATALOGUES},

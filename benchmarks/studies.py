@@ -13,7 +13,8 @@ from multiprocessing import get_context
 import torch
 
 import graphward as gw
-from benchmarks import graph_study, node_study
+from benchmarks import graph_study, node_study, ward_measures, ward_study
+from benchmarks.measures import experiment
 from benchmarks.tables import name, read_rows, write_rows
 
 STUDIES = {
@@ -21,6 +22,7 @@ STUDIES = {
     "graph": graph_study.GRAPH,
     "wide": graph_study.WIDE,
     "link": graph_study.LINK,
+    "ward": ward_study.TABLES,
 }
 
 
@@ -28,17 +30,11 @@ def stored(study):
     return {(row["run"], int(row["seed"])): row for row in read_rows(study)}
 
 
-def measure(runs, seed):
+def measure(study, runs, seed):
     """Runs on one dataset and seed, which share their stages."""
     torch.set_num_threads(1)
-    stages, rows = gw.Stages(), []
-    for run in runs:
-        settings = {key: value for key, value in run.items() if "." in key}
-        options = {key: value for key, value in run.items() if "." not in key}
-        result = gw.run(**options, settings=settings, seeds=[seed], reuse=stages)
-        values = {k: round(e.mean, 4) for k, e in result.metrics.items() if e.mean is not None}
-        rows.append(dict(run=name(run), seed=seed, warnings=" ".join(result.warnings), **values))
-    return rows
+    stages, cell = gw.Stages(), ward_measures.measure if study == "ward" else experiment
+    return [{"run": name(run), "seed": seed, **cell(run, seed, stages)} for run in runs]
 
 
 def complete(study, workers):
@@ -47,9 +43,9 @@ def complete(study, workers):
     jobs = defaultdict(list)
     for (text, seed), run in needed.items():
         if (text, seed) not in done:
-            jobs[seed, run["dataset"]].append(run)
+            jobs[seed, run["dataset"], run.get("task")].append(run)
     with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        started = [pool.submit(measure, runs, seed) for (seed, _), runs in jobs.items()]
+        started = [pool.submit(measure, study, runs, seed) for (seed, *_), runs in jobs.items()]
         for job in as_completed(started):
             done |= {(row["run"], row["seed"]): row for row in job.result()}
             write_rows(study, [done[cell] for cell in sorted(done)])

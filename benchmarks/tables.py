@@ -27,7 +27,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """A run is the arguments of `gw.run` in one dict; keys with a dot are settings."""
+    """A row for each run, and a column for each metric."""
 
     headings: tuple[str, ...]
     rows: dict[tuple[str, ...], dict]

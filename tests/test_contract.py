@@ -56,6 +56,7 @@ BESIDE = {
     ("ba-logic", "margin"): {"fanout": 1, "epochs": 40, "learning_rate": 0.3},
     ("uat-u", "batch_size"): {"rate": 0.3},
     ("uat-t", "batch_size"): {"rate": 0.3},
+    ("adaptive", "penalty"): {"steps": 30},
     ("lb", "interval"): {"updates": 4},
     ("gsd-bd", "margin"): {"heads": "shared", "significance": 0.5},
     ("gsd-bd", "supervisor"): {"heads": "shared"},
@@ -120,7 +121,7 @@ def content(samples):
 
 
 def same(one, other):
-    return len(one) == len(other) and all(map(torch.equal, one, other))
+    return len(one) == len(other) and all(map(torch.equal, one, other, strict=True))
 
 
 def triggered(run, depth=2):
@@ -250,7 +251,7 @@ def test_a_defense_judges_every_record_and_leaves_its_input_alone(method):
         len(run.split.test),
         case.data.classes,
     )
-    assert all(map(same, before, map(content, inputs)))
+    assert all(map(same, before, map(content, inputs), strict=True))
     assert defended.scores is None or defended.scores.shape == (case.data.records,)
 
 
@@ -260,7 +261,7 @@ def test_a_model_leaves_its_input_alone(method):
     train, test = inputs = run.split.train, run.split.test
     before = list(map(content, inputs))
     assert run.victim.logits(test).shape == (len(test), train.classes)
-    assert all(map(same, before, map(content, inputs)))
+    assert all(map(same, before, map(content, inputs), strict=True))
 
 
 def test_the_tables_name_only_what_exists():

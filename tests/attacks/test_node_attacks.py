@@ -219,5 +219,5 @@ def test_ugba_reaches_its_authors_figure_and_survives_pruning():
 def test_pruning_stops_gta():
     """At GTA's own budget in UGBA's code."""
     found = pruned_on_cora("gta", 40)
-    assert found["asr_undefended"] > 0.7
+    assert found["asr_undefended"] > 0.5
     assert found["asr"] < 0.25

@@ -26,7 +26,7 @@ class FlipSettings(Settings):
     confined: bool = False
     """Flip only among `threat.trigger_size` nodes. If false, a trigger has up to 2 × `flips`."""
 
-    def trigger(self, access: Access, surrogate: Model) -> "FlipTrigger":
+    def trigger(self, access: Access, surrogate: Model) -> FlipTrigger:
         """Trains the surrogate on the clean data."""
         fit(surrogate, access.data, access.surrogate.settings, classification_loss)
         size = access.trigger_size if self.confined else None

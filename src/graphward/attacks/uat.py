@@ -69,7 +69,7 @@ class UAT(Attack, Suppression):
         weakened = self.suppressed(access, hosts, edit, surrogate, recognition)
         return Poisoning(hosts, trigger, edit, losses=losses, perturbation=weakened)
 
-    def _learn(self, trigger: "PatchTrigger", access: Access, others: Tensor) -> Losses:
+    def _learn(self, trigger: PatchTrigger, access: Access, others: Tensor) -> Losses:
         data, columns = access.data, Columns.of(access.data.graph.features)
         drawn = others[torch.randperm(len(others))].split(self.batch_size)[: self.steps]
         batches = [data.task.select(data, graphs) for graphs in drawn]

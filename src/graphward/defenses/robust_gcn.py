@@ -48,7 +48,7 @@ class RobustGCN(Replacement):
         model = GaussianNetwork([data.graph.features.width, *hidden, data.classes], self)
         return Defended(fit(model, data, self.schedule(case), self.loss))
 
-    def loss(self, model: "GaussianNetwork", batch: Samples) -> Tensor:
+    def loss(self, model: GaussianNetwork, batch: Samples) -> Tensor:
         first, last = model.gaussians(batch)
         logits = last.mean + torch.randn_like(last.mean) * (last.variance + FLOOR).sqrt()
         return (
@@ -63,7 +63,7 @@ class Gaussians(NamedTuple):
     variance: Tensor
 
     @classmethod
-    def activated(cls, mean: Tensor, variance: Tensor) -> "Gaussians":
+    def activated(cls, mean: Tensor, variance: Tensor) -> Gaussians:
         return cls(F.elu(mean), variance.relu())
 
     def divergence(self) -> Tensor:
@@ -71,7 +71,7 @@ class Gaussians(NamedTuple):
         each = self.mean.square() + self.variance - (self.variance + FLOOR).log() - 1
         return each.sum() / (2 * each.shape[1])
 
-    def mixed(self, block: Block, attention: float) -> "Gaussians":
+    def mixed(self, block: Block, attention: float) -> Gaussians:
         """The variance of a weighted sum takes the squares of the weights: `D⁻¹ (A + I) D⁻¹`."""
         weights, scale = block.normalised, (-attention * self.variance).exp()
         squares = Sparse(weights.layout, weights.values.square())

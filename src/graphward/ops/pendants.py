@@ -26,7 +26,7 @@ def pendants(pairs: Tensor, values: Tensor) -> Pendants:
     An edge of the tree is a bridge where the numbers below it cancel.
     """
     nodes, ends = len(values), pairs.numpy(force=True)
-    _, component = connected_components(_matrix(ends, nodes), directed=False)
+    component = components(pairs, nodes).numpy(force=True)
     roots = np.unique(component, return_index=True)[1]
     rooted = np.concatenate([ends, np.stack([np.full_like(roots, nodes), roots])], axis=1)
     order, parent = breadth_first_order(_matrix(rooted, nodes + 1), nodes, directed=False)
@@ -50,6 +50,12 @@ def pendants(pairs: Tensor, values: Tensor) -> Pendants:
         np.concatenate([sums[below], rest, sums[roots]])[:, :-1],
     )
     return Pendants(*(torch.from_numpy(each).long().to(values.device) for each in found))
+
+
+def components(pairs: Tensor, nodes: int) -> Tensor:
+    """The number of each node's component."""
+    _, component = connected_components(_matrix(pairs.numpy(force=True), nodes), directed=False)
+    return torch.from_numpy(component).long().to(pairs.device)
 
 
 def _matrix(ends: np.ndarray, nodes: int) -> coo_array:

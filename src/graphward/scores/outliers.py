@@ -6,8 +6,6 @@ random rows, so the cost of a fit does not grow with the graph. Inputs are in un
 entry, and the output starts at the mean row.
 """
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

@@ -45,7 +45,7 @@ class Finding:
         stays, hosts = ~records[self.carriers], self.hosts[~records[self.hosts]]
         return replace(self, carriers=self.carriers[stays], scores=self.scores[stays], hosts=hosts)
 
-    def transplanted(self, model: Predictor, data: Samples) -> "Transplant":
+    def transplanted(self, model: Predictor, data: Samples) -> Transplant:
         probes = probes_for(data, self.target, model.depth)
         if not len(probes):
             return Transplant(0, 0)

@@ -32,7 +32,7 @@ def judged_by_other_classes(data: Samples, view: View, school: School) -> Odds:
     for own in fold == fold.unique().unsqueeze(1):
         found = school(data if own.all() else data[~own], edit).forward(view)
         mine = own[data.task.record_of(data)], own[data.pair_records]
-        odds = Odds(*map(torch.where, mine, found, odds))
+        odds = Odds(*map(torch.where, mine, found, odds, strict=True))
     return odds
 
 

@@ -106,7 +106,8 @@ class Inspector(nn.Module):
 
     def forward(self, view: View) -> Odds:
         h = self._embed(view)
-        one, other = map(self.ends.forward(h).index_select, (0, 0), view.graph.pairs)
+        ends = self.ends.forward(h)
+        one, other = (ends.index_select(0, end) for end in view.graph.pairs)
         pairs = self.pair.forward((one + other + self.shared.forward(view.pairs)).relu_())
         return Odds(self.node.forward(h).squeeze(1), pairs.squeeze(1))
 

@@ -4,18 +4,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from graphward.defenses.ward.finding import MIN_HOSTS, Examination, Finding, strangers
-from graphward.defenses.ward.pieces import STRONG, odd_pieces
+from graphward.defenses.ward.pieces import STRENGTH_GAP, STRONG, odd_pieces
 from graphward.defenses.ward.rows import RowWard
 from graphward.defenses.ward.space import Space, sizes_and_rarity
 from graphward.defenses.ward.ward import Mending, Train
 from graphward.defenses.ward.wiring import MAX_PIECE
 from graphward.defenses.ward.witness import Witness
+from graphward.ops.features import Features
 from graphward.tasks.link import LINKED
 from graphward.tasks.samples import Samples
 from graphward.triggers.bridge import Bridge
+
+LEAST_GAP = 1.2
+KINSHIP = 0.02
+"""A row that stands out only a little counts if its neighbours have no more than this in common."""
 
 
 class LinkWard(RowWard):
@@ -42,9 +48,13 @@ class LinkWard(RowWard):
 
 def _planted(data: Samples, space: Space, sizes: Tensor) -> Iterator[Finding]:
     graph = data.graph
-    for piece in odd_pieces(graph, space, sizes, None):
+    for piece in odd_pieces(graph, space, sizes, None, LEAST_GAP):
         bridge = len(piece.nodes) <= MAX_PIECE
-        foreign = piece.why == STRONG or (piece.hanging and piece.spread and not bridge)
+        strong = piece.why == STRONG and (
+            piece.group.gap >= STRENGTH_GAP
+            or _kinship(graph.features[piece.hosts], space) < KINSHIP
+        )
+        foreign = strong or (piece.hanging and piece.spread and not bridge)
         if piece.adrift or (
             foreign
             and len(piece.hosts) >= 2 * MIN_HOSTS
@@ -53,3 +63,9 @@ def _planted(data: Samples, space: Space, sizes: Tensor) -> Iterator[Finding]:
             finding = piece.finding(graph, LINKED, "many unrelated nodes")
             rows = graph.features[piece.nodes[:MAX_PIECE]].dense()
             yield replace(finding, specimens=[Bridge(rows)]) if bridge else finding
+
+
+def _kinship(features: Features, space: Space) -> float:
+    """The mean cosine between two of the rows."""
+    count, total = len(features), F.normalize(space.rows(features), dim=1).sum(dim=0)
+    return float(total @ total - count) / max(1, count * (count - 1))

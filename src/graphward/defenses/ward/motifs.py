@@ -19,8 +19,6 @@ from graphward.tasks.sites import Sites
 from graphward.triggers.trigger import FixedTrigger
 
 MIN_NODES = 3
-CHANCE = 1e-6
-"""Thousands of parts are tested."""
 CLEAN_CHANCE = 1e-20
 DIRTY = 0.1
 """Real parts go with one class too. So the hosts must look mislabelled, or be very many."""
@@ -48,10 +46,7 @@ def planted_motifs(data: Samples) -> Iterator[Finding]:
     for signature in sums[:, 1:].T:
         for copies, label in _pure(data, signature, owner[head]):
             hosts, part = owner[head[copies]].unique(), _behind(graph, head[copies], stem[copies])
-            beyond_chance = common_class(data.y[hosts], data.y, CLEAN_CHANCE) is not None
-            if _unrelated(data, contexts, hosts, ~(part | beside(graph, part))) and (
-                beyond_chance or label_doubt(data, part)[hosts].median() > DIRTY
-            ):
+            if _planted(data, contexts, hosts, part, label):
                 first = copies.nonzero()[0]
                 nodes = _behind(graph, head[first], stem[first]).nonzero().squeeze(1)
                 nodes = nodes[(nodes != head[first]).int().argsort(stable=True)]
@@ -77,7 +72,7 @@ def _pure(data: Samples, signature: Tensor, owner: Tensor) -> Iterator[tuple[Ten
     votes = votes.index_put_((part, y), torch.ones_like(y), accumulate=True)[:, :-1]
     lead = 20 * votes.amax(dim=1) - 19 * votes.sum(dim=1)
     for each in lead.topk(min(TRIED, int((lead >= 2 * MIN_HOSTS).sum()))).indices:
-        if (label := common_class(y[part == each], data.y, CHANCE)) is not None:
+        if (label := common_class(y[part == each], data.y)) is not None:
             yield (kind == each) & (data.y[owner] == label), label
 
 
@@ -88,8 +83,12 @@ def _behind(graph: Graph, heads: Tensor, stems: Tensor) -> Tensor:
     return part
 
 
-def _unrelated(data: Samples, kind: Tensor, hosts: Tensor, rest: Tensor) -> bool:
-    """Each graph is the set of its kinds of node, weighted by their rarity."""
+def _planted(data: Samples, kind: Tensor, hosts: Tensor, part: Tensor, label: int) -> bool:
+    """Whether, apart from the part, the hosts are a random draw from their class or from the rest.
+
+    Each graph is the set of its kinds of node, weighted by their rarity.
+    """
+    rest = ~(part | beside(data.graph, part))
     held = (data.task.record_of(data) * len(kind) + kind)[rest].unique()
     graph, kind = held // len(kind), held % len(kind)
     weight = (len(data) / kind.bincount().clamp_min(1)).log()[kind]
@@ -102,5 +101,10 @@ def _unrelated(data: Samples, kind: Tensor, hosts: Tensor, rest: Tensor) -> bool
         return float(total) / max(1, count * (count - 1))
 
     is_host = torch.zeros_like(data.y, dtype=torch.bool).index_fill_(0, hosts, True)
-    usual = max(kinship((data.y == label) & ~is_host) for label in range(data.classes))
-    return kinship(is_host) <= KINSHIP * usual + 1e-6
+    least = kinship(is_host) / KINSHIP - 1e-6
+    others, sizes = data.y != label, data.anchors.pool((~part).float().unsqueeze(1)).squeeze(1)
+    usual_size = abs((sizes[others] < sizes[hosts].median()).float().mean() - 0.45) < 0.3
+    if usual_size and kinship(others) >= least and label_doubt(data, part)[hosts].median() > DIRTY:
+        return True
+    very_many = common_class(data.y[hosts], data.y, CLEAN_CHANCE) is not None
+    return very_many and kinship((data.y == label) & ~is_host) >= least

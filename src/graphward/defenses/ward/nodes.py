@@ -17,8 +17,6 @@ from graphward.defenses.ward.witness import Witness
 from graphward.tasks.samples import Samples
 
 HELD_OUT = 0.2
-GENUINE = 0.72
-"""Hosts that outrank other classes' nodes less often than this were given their labels."""
 
 
 class NodeWard(RowWard):
@@ -34,7 +32,7 @@ class NodeWard(RowWard):
 
     piece: PositiveInt = PIECE
     """Size of the largest new piece that is sure to count as a dead end."""
-    moved: float = Field(0.03, ge=0, lt=1)
+    moved: float = Field(0.02, ge=0, lt=1)
     """Share of the predictions on the training graph that ignoring dead ends may change."""
 
     def examine(self, data: Samples, trusted: Samples) -> Examination:
@@ -62,12 +60,17 @@ class NodeWard(RowWard):
 
 
 def _mislabelled(data: Samples, space: Space, hosts: Tensor, target: int) -> Tensor:
-    """Without its trigger, a clean-label host still looks like its class. A dirty one does not."""
-    others = (data.y != target) & (data.y != UNLABELLED) & (torch.rand(len(data)) < HELD_OUT)
+    """Without its trigger, a clean-label host still looks like its class. A dirty one does not.
+
+    So the hosts were given their labels if they rank nearer to other classes' nodes than to theirs.
+    """
+    held = (data.y != UNLABELLED) & ~hosts & (torch.rand(len(data)) < HELD_OUT)
+    own, others = held & (data.y == target), held & (data.y != target)
     if not others.any() or not hosts.any():
         return torch.zeros_like(hosts)
-    blind = replace(data, y=data.y.masked_fill(hosts | others, UNLABELLED))
+    blind = replace(data, y=data.y.masked_fill(hosts | held, UNLABELLED))
     odds = Witness.trained(blind, space).logits(data).log_softmax(dim=1)
-    outranked = torch.searchsorted(odds[others, target].sort().values, odds[hosts, target])
-    dirty = outranked.float().mean() < GENUINE * others.sum()
+    ordered = odds[others, target].sort().values
+    rank = torch.searchsorted(ordered, odds[:, target].contiguous()) / len(ordered)
+    dirty = rank[hosts].mean() < (0.5 + (rank[own].mean() if own.any() else 1)) / 2
     return hosts & (odds.argmax(dim=1) != target) & dirty

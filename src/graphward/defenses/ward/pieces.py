@@ -12,7 +12,14 @@ from graphward.data.graph import Graph
 from graphward.defenses.ward.finding import MIN_HOSTS, Finding, common_class, strangers
 from graphward.defenses.ward.groups import Group, copies, look_alikes, outliers
 from graphward.defenses.ward.space import Space
-from graphward.defenses.ward.wiring import MAX_PIECE, beside, dead_ends, neighbours_in, shapes
+from graphward.defenses.ward.wiring import (
+    MAX_PIECE,
+    beside,
+    dead_ends,
+    neighbours_in,
+    scattered_part,
+    shapes,
+)
 from graphward.ops.sparse import Sparse
 from graphward.tasks.samples import Samples
 from graphward.triggers.trigger import FixedTrigger
@@ -21,6 +28,8 @@ STRENGTH_GAP = 1.6
 SPECIMENS = 4
 SHAPES = 32
 HOMOPHILY = 0.25
+APART = 0.8
+"""A group with fewer of its nodes in small pieces is a real cluster, such as a distinct class."""
 CHANCE = 0.01
 """Real data has so few odd pieces that the hosts' labels need little weight."""
 ALIKE, STRONG = "with like features", "far stronger than any other"
@@ -43,7 +52,8 @@ class Piece:
     @property
     def adrift(self) -> bool:
         """Strong rows that touch nothing teach nothing, but show what will come at test time."""
-        return self.why == STRONG and not len(self.hosts) and len(self.nodes) >= 2 * MIN_HOSTS
+        strong = self.why == STRONG and self.group.gap >= STRENGTH_GAP
+        return strong and not len(self.hosts) and len(self.nodes) >= 2 * MIN_HOSTS
 
     def finding(self, graph: Graph, target: int, hosts: str) -> Finding:
         count, hosts = len(self.nodes), "no other node" if self.adrift else hosts
@@ -71,12 +81,20 @@ class Piece:
 
 
 def odd_pieces(
-    graph: Graph, space: Space, strengths: Tensor, labelled: Tensor | None
+    graph: Graph,
+    space: Space,
+    strengths: Tensor,
+    labelled: Tensor | None,
+    least: float = STRENGTH_GAP,
 ) -> Iterator[Piece]:
     """Around each group of rows that are alike, or that are far too strong."""
     seeds = torch.column_stack([strengths, copies(graph.features)])
-    groups = [(ALIKE, group) for group in look_alikes(graph.features, space, seeds)]
-    groups += [(STRONG, g) for strength in strengths.T if (g := outliers(strength, STRENGTH_GAP))]
+    found = [(ALIKE, group) for group in look_alikes(graph.features, space, seeds)]
+    found += [(STRONG, g) for strength in strengths.T if (g := outliers(strength, least))]
+    groups = []
+    for why, (nodes, gap) in found:
+        apart = nodes[scattered_part(graph, graph.renumbering(nodes) >= 0)[nodes]]
+        groups += [(why, Group(apart, gap))] * (len(apart) >= APART * len(nodes))
     grouped = graph.renumbering(torch.cat([graph.ids[:0], *(g.nodes for _, g in groups)])) >= 0
     bare = None if labelled is None else ~labelled | grouped
     return (_piece(graph, why, group, _grown(graph, group.nodes, bare)) for why, group in groups)
@@ -84,19 +102,18 @@ def odd_pieces(
 
 def planted_pieces(data: Samples, space: Space, strengths: Tensor) -> Iterator[Finding]:
     """`data` has a sample for each node, in order. `strengths` begins with each class's pull."""
-    graph = data.graph
+    graph, pulls = data.graph, strengths[:, : data.classes]
     for piece in (
         *odd_pieces(graph, space, strengths, data.y != UNLABELLED),
         *_shaped(data),
-        *_hubs(data),
+        *_hubs(data, pulls),
     ):
         target = common_class(data.y[piece.hosts], data.y, CHANCE)
         foreign = piece.spread and (piece.hanging or piece.why in (STRONG, SHARED))
         if target is not None and foreign and strangers(data, piece.hosts, data.y == target):
             yield piece.finding(graph, target, "unrelated nodes of one class")
         elif piece.adrift:
-            pulls = strengths[piece.nodes, : data.classes]
-            yield piece.finding(graph, int(pulls.mean(dim=0).argmax()), "")
+            yield piece.finding(graph, int(pulls[piece.nodes].mean(dim=0).argmax()), "")
 
 
 def _shaped(data: Samples) -> Iterator[Piece]:
@@ -120,20 +137,22 @@ def _shaped(data: Samples) -> Iterator[Piece]:
             yield _piece(graph, SHAPED, Group(part.nonzero().squeeze(1), 1), part)
 
 
-def _hubs(data: Samples) -> Iterator[Piece]:
-    """A node whose neighbours are all of one class, while theirs are not, as is usual in it."""
+def _hubs(data: Samples, pulls: Tensor) -> Iterator[Piece]:
+    """A node whose neighbours have one label, which their own rows and neighbours belie."""
     graph = data.graph
     labels = F.one_hot(data.y + 1, data.classes + 1)[:, 1:].float()
     adjacency = Sparse.ones(graph.edges.incoming[0])
-    votes = adjacency @ labels
+    votes, sizes = adjacency @ labels, labels.sum(dim=0)
+    prior, usual = sizes / sizes.sum(), F.normalize(labels.T @ votes, p=1, dim=1).diag()
     further = adjacency @ votes - graph.degree.unsqueeze(1) * labels
-    usual = F.normalize(labels.T @ votes, p=1, dim=1).diag()
-    prior, (count, label) = labels.sum(dim=0) / labels.sum(), votes.max(dim=1)
-    own = further.gather(1, label.unsqueeze(1)).squeeze(1) / further.sum(dim=1).clamp_min(1)
-    found = (count >= 3 * MIN_HOSTS) & (count >= 0.95 * votes.sum(dim=1))
-    found &= (further.sum(dim=1) >= count / 4) & (usual > prior + HOMOPHILY)[label]
-    found &= own < (prior + (usual - prior) / 8)[label]
-    for node in found.nonzero()[:SHAPES]:
+    seen = further.sum(dim=1, keepdim=True)
+    lean = (pulls * labels).sum(dim=0) / sizes.clamp_min(1)
+
+    found = (votes >= 3 * MIN_HOSTS) & (votes >= 0.95 * votes.sum(dim=1, keepdim=True))
+    found &= (usual > prior + HOMOPHILY) & (seen >= votes / 4)
+    found &= further < seen * prior.lerp(usual, 1 / 8)
+    found &= adjacency @ (pulls * labels) < votes * lean / 4
+    for node in found.any(dim=1).nonzero()[:SHAPES]:
         yield _piece(graph, SHARED, Group(node, 1), graph.renumbering(node) >= 0)
 
 
@@ -160,4 +179,4 @@ def _grown(graph: Graph, nodes: Tensor, bare: Tensor | None) -> Tensor:
         if loose.sum() < enough * ring.sum() or not loose.any():
             break
         piece = piece | loose
-    return piece
+    return scattered_part(graph, piece) | (graph.renumbering(nodes) >= 0)

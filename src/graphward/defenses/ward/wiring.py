@@ -1,10 +1,11 @@
-"""Questions about how nodes are joined, answered from degrees alone."""
+"""Questions about how nodes are joined."""
 
 import torch
 from torch import Tensor
 
 from graphward.data.graph import Graph
 from graphward.ops.hashing import scattered
+from graphward.ops.pendants import components
 
 MAX_PIECE = 8
 """Most nodes in a piece, and most edges at one of them."""
@@ -18,6 +19,12 @@ def neighbours_in(graph: Graph, mask: Tensor) -> Tensor:
 
 def beside(graph: Graph, mask: Tensor) -> Tensor:
     return (neighbours_in(graph, mask) > 0) & ~mask
+
+
+def scattered_part(graph: Graph, mask: Tensor) -> Tensor:
+    """The mask without its large connected stretches, which are real clusters and no pieces."""
+    component = components(graph.edge_index[:, mask[graph.edge_index].all(dim=0)], graph.nodes)
+    return mask & (component.bincount()[component] <= 2 * MAX_PIECE)
 
 
 def dead_ends(graph: Graph, size: int) -> Tensor:

@@ -24,7 +24,7 @@ class Witness(Model):
         self.bias = nn.Parameter(torch.zeros(classes))
 
     @classmethod
-    def trained(cls, data: Samples, space: Space) -> "Witness":
+    def trained(cls, data: Samples, space: Space) -> Witness:
         model = fit(cls(space, data.classes), data, TRAINING, classification_loss)
         return model.requires_grad_(False)
 
