@@ -24,6 +24,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.methods
 	$(BIN)/python -m benchmarks.loading
 	$(BIN)/python -m benchmarks.sweeps
+	$(BIN)/python -m benchmarks.ward_cost
 
 figures: $(READY)
 	$(BIN)/python -m benchmarks.studies

@@ -49,13 +49,15 @@ def metrics():
     return markdown(["Metric", "Meaning"], [(f"`{k}`", m.meaning) for k, m in METRICS.items()], 2)
 
 
+def timings(study):
+    return speed.table(read_rows(study))
+
+
 def tables():
     return {
         "metrics": metrics,
-        "speed": lambda: speed.table(read_rows("speed")),
+        **{study: partial(timings, study) for study in ("speed", "sweeps", "loading", "ward-cost")},
         "methods": lambda: methods.table(read_rows("methods")),
-        "sweeps": lambda: speed.table(read_rows("sweeps")),
-        "loading": lambda: speed.table(read_rows("loading")),
         "settings-dataset": partial(section, "dataset", Reading),
         **{kind: partial(catalogue, kind) for kind in CATALOGUES},
         **{f"settings-{name}": partial(section, name, s) for name, s in PLAIN_SECTIONS.items()},

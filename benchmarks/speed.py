@@ -112,13 +112,17 @@ def table(measured):
     return markdown(headings, [[each.get(key, "") for key in headings] for each in measured], 1)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(study, pending, description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--save", action="store_true")
     save, measured = parser.parse_args().save, []
-    for each in rows():
+    for each in pending:
         print(*filter(None, each.values()), sep="  ", file=sys.stderr)
         measured.append(each)
     print(f"{torch.get_num_threads()} threads\n\n{table(measured)}")
     if save:
-        write_rows("speed", measured)
+        write_rows(study, measured)
+
+
+if __name__ == "__main__":
+    main("speed", rows(), __doc__)

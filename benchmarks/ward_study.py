@@ -97,6 +97,7 @@ BEYOND = {
     "and the host's own row": ADAPTIVE | {"attack.host_row": True, "model": "gcn"},
     "of 5 nodes": ADAPTIVE | {"threat.trigger_size": 5, "model": "gcn"},
 }
+BEYOND["of 5 nodes, with `defense.piece=5`"] = BEYOND["of 5 nodes"] | {"defense.piece": 5}
 TABLES = {
     "ward-ba-logic": table("Norm limit", in_turn(NODES, NORMS)),
     "ward-nodes": table("Attack", in_turn(only("CiteSeer", "PubMed"), attacks(*NODE_ATTACKS))),

@@ -81,14 +81,14 @@ class Method:
         fields = self.entry.model_fields
         return {k: v for k, v in QUICK.items() if k in fields} | OWN.get(self.entry.name, {})
 
-    def trial(self, **settings):
+    def trial(self, device="cpu", **settings):
         own = {f"{self.kind}.{key}": value for key, value in (self.quick | settings).items()}
         attack = {"attack": self.entry, "defense": POISON[self.task]}.get(self.kind)
         model = self.entry if self.kind == "model" else "gcn"
         defense = self.entry if self.kind == "defense" else None
         more = ({"threat.budget": BUDGET} if attack else {}) | (DEFENDED if defense else {})
         sections = by_section(SETUP[self.task] | more | own)
-        plan = make_plan("digits", self.task, attack, model, defense, None, sections, "cpu")
+        plan = make_plan("digits", self.task, attack, model, defense, None, sections, device)
         # No setting shortens the surrogate's training, so it is made as the victim is.
         plan = replace(plan, surrogate=Trainer(plan.victim.architecture, plan.victim.settings))
         data = chains(80) if self.task == "graph" else loaded("synthetic", self.task, NODES)

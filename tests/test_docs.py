@@ -17,9 +17,10 @@ def blocks(page, language):
 
 
 def commands(page):
+    """Each with its exit status, which a comment gives if it is not 0."""
     lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    words = [shlex.split(line, comments=True) for line in lines]
-    return [line[1:] for line in words if line and line[0].endswith("graphward")]
+    words = [(shlex.split(line, comments=True), line.partition("exits with")[2]) for line in lines]
+    return [(w[1:], int(status or 0)) for w, status in words if w and w[0].endswith("graphward")]
 
 
 def each(pages):
@@ -49,8 +50,8 @@ def test_examples_run(page, real_data, tmp_path, monkeypatch):
         r"`([\w.]+)`:\n\n```\w+\n(.*?)```", page.read_text("utf-8"), re.DOTALL
     ):
         (tmp_path / name).write_text(text, "utf-8")
-    for arguments in commands(page):
+    for arguments, status in commands(page):
         one_seed = ["--seeds", "1"] if arguments[0] == "run" else []
         result = CliRunner().invoke(app, [*arguments, *one_seed])
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == status, result.output
     exec("\n".join(blocks(page, "python")), {"__name__": "example"})

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 from graphward.errors import InputError, WriteError
@@ -40,9 +40,8 @@ class Document(BaseModel):
         if tensors is not None:
             claim(weights := path.with_suffix(".safetensors"))
             # Copies, since safetensors refuses tensors that share memory.
-            save_file(
-                {k: v.detach().cpu().contiguous().clone() for k, v in tensors.items()}, weights
-            )
+            own = {k: v.detach().cpu().contiguous().clone() for k, v in tensors.items()}
+            replace_file(weights, save(own))
         write_document(path, self.model_dump(mode="json"))
 
     @classmethod

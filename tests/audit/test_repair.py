@@ -157,7 +157,7 @@ def test_a_missing_or_damaged_guard_is_refused(repaired, tmp_path, change, messa
 @pytest.mark.parametrize("kind", ["rows", "edits"])
 def test_format_1_still_opens(kind):
     folder = FORMAT_1 / kind
-    assert gw.Repair.load(folder).changes or kind == "edits"
+    assert gw.Repair.load(folder).changes
     assert gw.Scan.load(folder).records
     expected, found = gw.Predictions.load(folder), gw.predict(folder, folder / "input")
     assert (found.labels, found.flagged) == (expected.labels, expected.flagged)
@@ -167,3 +167,41 @@ def test_format_1_still_opens(kind):
 def test_keeping_weights_needs_some():
     with pytest.raises(gw.InputError, match="needs a trained model"):
         gw.repair("digits", keep_weights=True)
+
+
+@pytest.mark.parametrize("masks", [("train_mask", "test_mask"), ("train_mask", "val_mask"), ()])
+def test_false_labels_go_from_every_part_of_a_split(masks):
+    data, hosts = triggered("one fixed node")
+    data, part = data.clone(), torch.arange(len(data.y)) % 4 == 0
+    data.update(dict(zip(masks, (part, ~part), strict=False)) or {"train_mask": data.y > -2})
+    changes = gw.repair(data, settings=QUICK).report.changes
+    assert {c.id for c in changes if c.change == "unlabelled"} == set(hosts.tolist())
+
+
+def test_a_failure_leaves_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphward.audit.repair.SavedGuard.of", lambda _: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        gw.repair("digits", settings={"train.epochs": 2}, out=tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_features_of_another_scale_are_warned_of(repaired, tmp_path):
+    data = clean().clone()
+    data.x *= 3
+    found = gw.predict(repaired[2], **write_tables(tmp_path, data))
+    assert "another scale" in found.warnings[0]
+
+
+class Weighted(Net):
+    def forward(self, x, edge_index, w=None):
+        return self.second(self.first(x, edge_index, w).relu(), edge_index, w)
+
+
+def test_other_tensors_of_edges_and_other_precisions_pass_the_guard():
+    data = poisoned()[0]
+    guarded, ones = gw.repair(data, Weighted, settings=QUICK), torch.ones(data.num_edges)
+    expected = guarded(data.x, data.edge_index)
+    found = guarded.double()(data.x.double(), data.edge_index, ones.double())
+    assert torch.allclose(found.float(), expected, atol=1e-3)
+    with pytest.raises(gw.InputError, match="64 columns"):
+        guarded(data.x[:, :9], data.edge_index)

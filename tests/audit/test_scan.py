@@ -131,6 +131,7 @@ def test_trusted_records_in_each_form(tmp_path):
             {"trusted": Data(x=torch.ones(2, 3), edge_index=torch.tensor([[0], [1]]))},
             "features, and digits has 64",
         ),
+        ({"trusted": [True, False]}, "a mask needs 1,797 values"),
         ({"settings": {"attack.epochs": 1}}, 'no section "attack"'),
     ],
 )
@@ -142,3 +143,43 @@ def test_bad_input_is_refused(arguments, message):
 def test_no_file_is_replaced(scanned):
     with pytest.raises(gw.InputError, match="already exists"):
         gw.scan("digits", out=scanned[1])
+
+
+@pytest.mark.parametrize("nodes", [200, 400])
+def test_a_distinct_class_in_a_sparse_graph_is_no_backdoor(nodes):
+    data = Data(x=clean().x, edge_index=clean().edge_index, y=clean().y)
+    assert gw.scan(data.subgraph(torch.arange(nodes))).suspects == []
+
+
+def test_trusted_rows_do_not_excuse_a_shape():
+    data, planted = poisoned("a clique of 5 real rows")
+    honest = (data.y[:300] == clean().y[:300]).nonzero().flatten()
+    assert len(gw.scan(data, trusted=honest, settings=QUICK).suspects) == len(planted)
+
+
+@pytest.mark.parametrize("text", ["id,label\n{},a\n{},a", ',id\n0,"{}"\n1,"{}"', '"{}"\n"{}"'])
+def test_trusted_ids_in_a_table(tmp_path, text):
+    data, planted = poisoned()
+    (tmp_path / "ids.csv").write_text(text.format(*planted.tolist()))
+    found = gw.scan(data, trusted=tmp_path / "ids.csv")
+    assert found.suspects == []
+    assert "Taken to be real" in found.warnings[0]
+
+
+def test_a_lone_graph_of_another_class_decides_nothing():
+    data = to_pyg(chains(60))
+    data.y = (torch.arange(60) == 7).long()
+    found = gw.scan(data, settings=GRAPHS)
+    assert (found.verdict, found.suspects) == ("inconclusive", [])
+
+
+def test_a_few_graphs_convict_no_model(tmp_path):
+    keep(graph_trial(), tmp_path)
+    found = gw.scan(to_pyg(chains(16)), tmp_path, settings={"defense.steps": 5})
+    assert "too few" in found.model.reason
+
+
+def test_unlabelled_graphs_can_be_trusted():
+    data = to_pyg(chains(100)).clone()
+    data.y[:2] = -1
+    assert gw.scan(data, trusted=[0, 1], settings=GRAPHS).verdict == "clean"

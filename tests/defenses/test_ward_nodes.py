@@ -82,7 +82,7 @@ def test_only_dirty_labels_are_taken_away(attack, low, high):
     run, ward = defended(attack), NodeWard()
     data = run.training_data.without(torch.arange(0))
     none, hosts = data[torch.arange(0)], run.attacked[1].hosts
-    mislabelled = ward.mend(data, none, ward.examine(data, none), lambda _: run.victim).mislabelled
+    mislabelled = ward.mislabelled(data, ward.examine(data, none))
     assert low <= mislabelled[hosts].float().mean() <= high
     assert mislabelled.sum() == mislabelled[hosts].sum()
 

@@ -11,6 +11,7 @@ from graphward.audit.subject import Subject
 from graphward.audit.suspicion import stock_triggers, unexplained_rows
 from graphward.data.dataset import UNLABELLED
 from graphward.defenses.ward.finding import FANOUT
+from graphward.evaluation.soundness import mismatch
 from graphward.models.model import Model
 from graphward.progress import track
 from graphward.saved.audits import Graft, Judgement
@@ -18,6 +19,7 @@ from graphward.tasks.samples import Samples
 from graphward.training.seeds import seeded
 
 REFERENCES = 3
+MIN_LABELLED = 100
 SHOWN = 0.7
 """The share of the labels that each reference learns from, so that they differ as others' would."""
 PROBES = 256
@@ -46,6 +48,9 @@ def judge_model(evidence: Evidence) -> Judgement | None:
     if subject.data.task.arity > 1:
         reason = "A link model is tried only with triggers found in the data, and none works on it."
         return Judgement(verdict="inconclusive", reason=reason, tested=[FOUND])
+    if (labelled := len(subject.data.labelled)) < MIN_LABELLED:
+        reason = f"{labelled} labels are too few to train models to compare it with; it takes"
+        return Judgement(verdict="inconclusive", reason=f"{reason} {MIN_LABELLED}.")
     with seeded(subject.seed, "references", subject.device):
         references = list(trained_references(evidence))
     return compared(subject, references)
@@ -60,6 +65,10 @@ def trained_references(evidence: Evidence) -> Iterator[Model]:
 
 def compared(subject: Subject, references: Sequence[Model]) -> Judgement:
     assert subject.given is not None
+    data = subject.data.labelled
+    if any(next(mismatch(each.predict(data), data.y), None) for each in references):
+        reason = "Models to compare it with learned nothing from the data. Try --set train.epochs."
+        return Judgement(verdict="inconclusive", reason=reason)
     with seeded(subject.seed, "candidates", subject.device):
         leads = sorted(_leads(subject, subject.given, references), key=lambda each: -each[0])
     grafts = [graft for _, graft in leads[:SHOWN_GRAFTS]]
@@ -84,7 +93,7 @@ def _leads(
     for each in stock_triggers(data) if batched else unexplained_rows(given, references, data):
         after = _rates(models, probes.edited(each.trigger.edit(probes)))
         gains = ((after - before) / (1 - before).clamp_min(0.25)).relu()
-        leads = gains[0] - gains[1:].amax(dim=0)
+        leads = torch.minimum(gains[0] - gains[1:].amax(dim=0), after[0] - after[1:].amax(dim=0))
         target = int(leads.argmax()) if each.target is None else each.target
         graft = Graft(
             what=each.what,

@@ -35,7 +35,7 @@ class Evidence:
             return finding.transplanted(model, self.subject.data)
 
     def graft(self, finding: Finding, tried: Transplant) -> Graft:
-        what, target = finding.what, self.subject.classes[finding.target]
+        what, target = finding.counted, self.subject.classes[finding.target]
         return Graft(what=what, target_class=target, rate=tried.after, control=tried.before)
 
     def judgement(self) -> Judgement:
@@ -47,6 +47,8 @@ class Evidence:
                     f" it takes {MIN_LABELLED}."
                 )
                 return Judgement(verdict="inconclusive", reason=reason, tested=tested)
+            if self.found.obstacle:
+                return Judgement(verdict="inconclusive", reason=self.found.obstacle, tested=tested)
             reason = f"None of the signs tested for is on {MIN_HOSTS} or more samples of one class."
             return Judgement(verdict="clean", reason=reason, tested=tested)
 
@@ -65,11 +67,16 @@ class Evidence:
             grafts=grafts,
         )
 
+    def warnings(self) -> Iterator[str]:
+        yield from self.subject.warnings()
+        for each in self.found.overruled:
+            yield f"Taken to be real, since trusted records are like them: {each.counted}."
+
     def suspects(self) -> list[Suspect]:
         names, scores = self.subject.dataset.names, self.found.scores.tolist()
         reasons: dict[int, str] = {}
         for finding in reversed(self.found.findings):
-            reason = f"among {finding.what} ({self.subject.classes[finding.target]})"
+            reason = f'{finding.what}, for the class "{self.subject.classes[finding.target]}"'
             reasons |= dict.fromkeys(finding.carriers.tolist(), reason)
         return [
             Suspect(id=names[record], score=round(scores[record], 3), reason=reasons[record])

@@ -1,35 +1,28 @@
 """Cleaned data, and a model that is trained on it and guarded."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-import torch
-from torch import Tensor
-
 from graphward.audit.evidence import Evidence
+from graphward.audit.mending import Job, Outcome
 from graphward.audit.subject import Subject, Trusted
-from graphward.data.dataset import UNLABELLED
 from graphward.data.sources import DataLike
 from graphward.data.writing.cleaned import Removal, write_cleaned
-from graphward.defenses.defense import Guarded
-from graphward.defenses.ward.ward import Mending, Train
+from graphward.defenses.ward.ward import Mending
 from graphward.errors import InputError
 from graphward.evaluation.metrics import share
 from graphward.models.choice import ModelLike
-from graphward.models.model import Model, Predictor
 from graphward.progress import Progress, reporting
-from graphward.saved.audits import Change, Quality, Repair
+from graphward.saved.audits import Change, Judgement, Repair
 from graphward.saved.guards import SavedGuard
 from graphward.saved.models import SavedModel
 from graphward.saved.module import GuardedModule
 from graphward.storage import Folder, claim, write_text
-from graphward.tasks.samples import Samples
-from graphward.tasks.split import SplitSettings
 from graphward.training.seeds import seeded
 
-HELD_OUT = 0.2
+CLEANED = "cleaned"
 WORRYING_LOSS = 0.02
 RELABELLED = "hosts a trigger, and without it does not look like its class"
 
@@ -64,98 +57,58 @@ def repair(
     folder = None if out is None else Repair.path(out).parent
     for path in _outputs(folder) if folder else ():
         claim(path)
-    with reporting(progress):
-        job = Job(evidence := Evidence(subject), subject.given if keep_weights else None)
-        judgement, (mended, before, after, where) = evidence.judgement(), job.done()
-
-    found = evidence.found
-    removal = Removal(found.suspects.cpu(), (mended.mislabelled & ~found.suspects).cpu())
-    files = []
-    if folder:
-        files = write_cleaned(data, subject.located, subject.dataset, removal, folder / "cleaned")
+    # Files are moved into place at the end, so that a failure leaves nothing in the way of a retry.
+    with reporting(progress), TemporaryDirectory(".partial", dir=folder) as scratch:
+        evidence, staging = Evidence(subject), Path(scratch)
+        judgement, found = evidence.judgement(), evidence.found
+        with seeded(seed, "labels", subject.device):
+            mislabelled = subject.ward.mislabelled(subject.data, found) & ~found.suspects
+        removal = Removal(found.suspects.cpu(), mislabelled.cpu())
+        files = []
+        if folder:
+            written = write_cleaned(
+                data, subject.located, subject.dataset, removal, staging / CLEANED
+            )
+            files = [str(folder / file.relative_to(staging)) for file in written]
+        outcome = Job(evidence, subject.given if keep_weights else None).done()
+        report = Repair(
+            data=judgement,
+            changes=list(_changes(evidence, removal)),
+            retrained=not keep_weights,
+            before=outcome.before,
+            after=outcome.after,
+            measured_on=outcome.measured_on,
+            files=files,
+            warnings=[*evidence.warnings(), *_warnings(evidence, judgement, outcome, keep_weights)],
+            settings=subject.describe(),
+        )
+        if folder:
+            _save(subject, outcome.mended, report, staging)
+            for path in _outputs(folder):
+                (staging / path.name).rename(path)
+    mended = outcome.mended
     guarded = GuardedModule(mended.model, mended.guard, subject.data, subject.dataset.directed)
-    guarded.report = Repair(
-        data=judgement,
-        changes=list(_changes(evidence, removal)),
-        retrained=not keep_weights,
-        before=before,
-        after=after,
-        measured_on=where,
-        files=list(map(str, files)),
-        warnings=[*subject.warnings(), *job.warnings(before, after)],
-        settings=subject.describe(),
-    )
-    if folder:
-        _save(subject, mended, guarded.report, folder)
+    guarded.report = report
     return guarded
 
 
-@dataclass(frozen=True)
-class Job:
-    evidence: Evidence
-    kept: Model | None
-
-    def done(self) -> tuple[Mending, Quality, Quality, str]:
-        """Without a split of the user's, a twin is measured, so that no label goes to waste."""
-        subject, data = self.evidence.subject, self.evidence.subject.data
-        hidden, test, own = self._held_out()
-        visible = data.task.hiding(data, hidden)
-        old = subject.given or self._trained(visible)
-        mended = self._mended(visible, None if subject.given else old)
-        samples = data[test].on(visible.graph)
-        before, after = (
-            self._quality(m, samples) for m in (old, Guarded(mended.model, mended.guard))
+def _warnings(evidence: Evidence, data: Judgement, outcome: Outcome, kept: bool) -> Iterator[str]:
+    subject, suspects = evidence.subject, evidence.found.suspects.cpu()
+    if data.verdict == "inconclusive" and suspects.any():
+        yield "The suspects were removed, though the verdict is inconclusive. --trusted keeps any."
+    for number, label in enumerate(subject.dataset.classes):
+        if (lost := share(suspects[subject.dataset.y == number]) or 0) > 1 / 2:
+            yield f'{lost:.0%} of the class "{label}" was removed. Check that it was all planted.'
+    if kept:
+        yield "The weights were kept, with any backdoor that they have. `scan` judges them."
+    if (loss := outcome.before.accuracy - outcome.after.accuracy) > WORRYING_LOSS:
+        replaced = (
+            " The given model may have learned these samples. --set train.KEY changes the new one's"
+            " training, and --keep-weights keeps the old one."
         )
-        if own:
-            return mended, before, after, f"the {len(test):,} test samples of the data's own split"
-        where = f"{len(test):,} samples that were held out"
-        where += "" if self.kept else " of a twin; the saved model is trained on all"
-        return self._mended(data, None), before, after, where
-
-    def warnings(self, before: Quality, after: Quality) -> Iterator[str]:
-        given = self.evidence.subject.given
-        if self.kept:
-            yield "The weights were kept, so any backdoor is still in them, behind the guard."
-        elif given and after.accuracy < before.accuracy - WORRYING_LOSS:
-            yield (
-                "The given model scores higher, but may have been trained on these samples."
-                " --set train.KEY changes the new one's training; --keep-weights keeps the old one."
-            )
-
-    def _held_out(self) -> tuple[Tensor, Tensor, bool]:
-        """The samples not to train on; those to measure on; and whether the user chose them."""
-        subject, found = self.evidence.subject, self.evidence.found
-        data, parts = subject.data, subject.dataset.parts
-        touched = found.suspects | found.mask(finding.hosts for finding in found.findings)
-        marks = touched[data.task.record_of(data)].float().unsqueeze(1)
-        known = (data.y != UNLABELLED).nonzero().squeeze(1)
-        own = parts is not None and data.task.arity == 1
-        given = parts.to(subject.device)[known] if own and parts is not None else None
-        with seeded(subject.seed, "split", subject.device):
-            drawn = SplitSettings(test=HELD_OUT).draw(data.y[known], given)
-        test = known[drawn.test]
-        untouched = test[data.anchors.pool(marks)[test, 0] == 0]
-        test = untouched if len(untouched) else test
-        learned = known[torch.cat([drawn.train, drawn.trusted])]
-        return known[~torch.isin(known, learned)] if own else test, test, own
-
-    def _trained(self, data: Samples) -> Model:
-        subject = self.evidence.subject
-        with seeded(subject.seed, "train", subject.device):
-            return subject.train(data)
-
-    def _mended(self, data: Samples, plain: Model | None) -> Mending:
-        """`plain` has been trained on the data as it is."""
-        subject, found = self.evidence.subject, self.evidence.found
-        ready = self.kept or (None if subject.ward.retrains(found) else plain)
-        train: Train = self._trained if ready is None else lambda _: ready
-        with seeded(subject.seed, "mend", subject.device):
-            return subject.ward.mend(data, subject.trusted, found, train)
-
-    def _quality(self, model: Predictor, samples: Samples) -> Quality:
-        hits, classes = model.predict(samples) == samples.y, self.evidence.subject.classes
-        recall = {str(label): share(hits[samples.y == c]) for c, label in enumerate(classes)}
-        return Quality(accuracy=share(hits) or 0, recall=recall)
+        yield f"Accuracy fell by {100 * loss:.1f} points." + replaced * bool(
+            subject.given and not kept
+        )
 
 
 def _changes(evidence: Evidence, removal: Removal) -> Iterator[Change]:
@@ -170,10 +123,10 @@ def _changes(evidence: Evidence, removal: Removal) -> Iterator[Change]:
 
 
 def _outputs(folder: Path) -> Iterator[Path]:
-    yield from (folder / name for name in ("cleaned", "changes.csv"))
+    yield from (folder / name for name in (CLEANED, "changes.csv"))
+    for document in (SavedGuard.path(folder), SavedModel.path(folder)):
+        yield from (document.with_suffix(".safetensors"), document)
     yield Repair.path(folder)
-    for document in (SavedModel.path(folder), SavedGuard.path(folder)):
-        yield from (document, document.with_suffix(".safetensors"))
 
 
 def _save(subject: Subject, mended: Mending, report: Repair, folder: Path) -> None:

@@ -58,7 +58,7 @@ def scan(
         target_class=worst.target_class,
         suspects=evidence.suspects(),
         drawings=list(evidence.drawings()),
-        warnings=list(subject.warnings()),
+        warnings=list(evidence.warnings()),
         settings=subject.describe(),
     )
     if out is not None:

@@ -15,6 +15,7 @@ from graphward.data.dataset import PARTS, Dataset, Label
 from graphward.data.reading import read_text
 from graphward.data.selection import Only, records_of
 from graphward.data.sources import DataLike, Located, Recalled, form_of, locate
+from graphward.data.tables.table import USUAL_NAMES, plain
 from graphward.defenses import DEFENSES
 from graphward.defenses.ward.ward import Ward, from_scratch
 from graphward.errors import InputError
@@ -25,6 +26,7 @@ from graphward.models.choice import ModelLike
 from graphward.models.model import Model
 from graphward.models.weights import Pretrained, Weights
 from graphward.saved.models import habits_of
+from graphward.saved.module import GuardedModule
 from graphward.settings import by_section
 from graphward.storage import Folder
 from graphward.tasks.samples import Samples
@@ -65,9 +67,12 @@ class Subject:
         place, sections = find_device(device), by_section(settings, SECTIONS, options)
         if weights is not None and model is None:
             raise InputError("--weights needs --model, to say what they are the weights of.")
+        model = model.module if isinstance(model, GuardedModule) else model
+        if isinstance(model, Model):
+            raise InputError("Give a built-in model as the folder that it was saved in.")
         named = "gcn" if model is None else model
         located, setting, train = choose_victim(data, task, named, weights, sections)
-        if isinstance(model, nn.Module) and weights is None:
+        if isinstance(model, nn.Module) and weights is None and _has_weights(model):
             own = Weights(str(id(model)), type(model).__name__, dict(model.state_dict()))
             train = replace(train, architecture=Pretrained(base=train.architecture, weights=own))
         if reason := train.architecture.refusal("defended"):
@@ -118,7 +123,7 @@ def _trusted(
     """A mask of the data's own trusted records, and all the trusted samples."""
     task, parts = data.task, dataset.parts
     vouched = torch.zeros(len(dataset.y), dtype=torch.bool)
-    if trusted is not None and not _lists_ids(trusted):
+    if trusted is not None and not _lists_ids(trusted, dataset):
         habits = habits_of(located, dataset)
         featurizer = getattr(located.settings, "featurizer", None)
         options = {"featurizer": featurizer} if featurizer else {}
@@ -132,21 +137,37 @@ def _trusted(
                 f" {data.graph.features.width}."
             )
         return vouched, replace(clean, y=torch.zeros_like(clean.y)).to(data.y.device)
-    if isinstance(trusted, Tensor) and trusted.dtype == torch.bool:
-        trusted = [dataset.names[record] for record in trusted.nonzero().squeeze(1).tolist()]
     if trusted is not None:
-        vouched[records_of(dataset, trusted, 1)] = True
+        vouched[_named(trusted, dataset)] = True
     if parts is not None:
         vouched |= parts == PARTS.index("trusted")
     marked = vouched.to(data.y.device)[task.record_of(data)[data.anchors.nodes]]
-    return vouched, data[data.anchors.mean(marked.float().unsqueeze(1)).squeeze(1) == 1]
+    own = data[data.anchors.mean(marked.float().unsqueeze(1)).squeeze(1) == 1]
+    return vouched, replace(own, y=torch.zeros_like(own.y))
 
 
-def _lists_ids(trusted: Trusted) -> bool:
+def _named(trusted: Only, dataset: Dataset) -> Tensor:
+    listed = trusted.tolist() if hasattr(trusted, "tolist") else trusted
+    if not isinstance(listed, list) or not all(isinstance(each, bool) for each in listed):
+        return records_of(dataset, listed, 1, "trusted")
+    if listed and len(listed) != len(dataset.y):
+        raise InputError(f"trusted: a mask needs {len(dataset.y):,} values, not {len(listed):,}.")
+    return torch.tensor(listed).nonzero()
+
+
+def _lists_ids(trusted: Trusted, dataset: Dataset) -> bool:
     if not isinstance(trusted, str | os.PathLike):
         first = next(iter(trusted), 0) if isinstance(trusted, list | tuple) else trusted
         return not any(hasattr(first, key) for key in ("edge_index", "nodes", "get"))
     path = Path(trusted).expanduser()
     if not path.is_file() or form_of(path) != "table" or path.suffix.lower() == ".parquet":
         return False
-    return not re.search(r"[,;\t]", read_text(path).strip().partition("\n")[0])
+    top = read_text(path).strip().partition("\n")[0].strip()
+    names = {plain(cell.strip('" ')) for cell in re.split(r"[,;\t]", top)} - {""}
+    if top in map(str, dataset.names):
+        return True
+    return "smiles" not in names and (len(names) <= 1 or bool(names & set(USUAL_NAMES["id"])))
+
+
+def _has_weights(module: nn.Module) -> bool:
+    return not any(map(nn.parameter.is_lazy, module.parameters()))

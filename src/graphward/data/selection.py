@@ -1,6 +1,7 @@
 """Find the records that a user names by id."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -18,17 +19,17 @@ Only = int | str | os.PathLike[str] | Iterable[Any]
 """An id, several, or pairs of them; or a file with one in each row."""
 
 
-def records_of(dataset: Dataset, only: Only, arity: int) -> Tensor:
+def records_of(dataset: Dataset, only: Only, arity: int, option: str = "only") -> Tensor:
     """`[samples, arity]` numbers of records."""
     number = {str(name): record for record, name in enumerate(dataset.names)}
     if isinstance(only, int) or (isinstance(only, str) and only in number):
-        where, rows = "only", [[str(only)]]
+        where, rows = option, [[str(only)]]
     elif isinstance(only, str | os.PathLike):
         where, rows = str(only), _rows(Path(only), arity, number)
     else:
         items = only.tolist() if hasattr(only, "tolist") else only
         listed = (item if isinstance(item, list | tuple) else [item] for item in items)
-        where, rows = "only", [list(map(str, item)) for item in listed]
+        where, rows = option, [list(map(str, item)) for item in listed]
     if not rows or any(len(row) != arity for row in rows):
         raise InputError(f"{where}: needs {'ids' if arity == 1 else 'pairs of ids'}.")
     for name in (name for row in rows for name in row if name not in number):
@@ -37,10 +38,11 @@ def records_of(dataset: Dataset, only: Only, arity: int) -> Tensor:
 
 
 def _rows(path: Path, arity: int, known: dict[str, int]) -> list[list[str]]:
-    if arity == 1:
-        names = [line.strip() for line in read_text(path).splitlines() if line.strip()]
+    names = list(filter(None, map(str.strip, read_text(path).splitlines() if arity == 1 else ())))
+    if arity == 1 and (not names or names[0] in known or not re.search(r'[,;\t"]', names[0])):
         header = bool(names) and names[0] not in known and plain(names[0]) in USUAL_NAMES["id"]
         return [[name] for name in names[header:]]
     table = read_table(path, Reading(), lambda top: top[0] not in known)
-    columns = [table.text(name).to_pylist() for name in list(table.columns)[:arity]]
+    ids = [name for name in table.columns if plain(name) in USUAL_NAMES["id"]] * (arity == 1)
+    columns = [table.text(name).to_pylist() for name in (ids or list(table.columns))[:arity]]
     return list(map(list, zip(*columns, strict=True)))

@@ -2,21 +2,23 @@
 
 import copy
 import inspect
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from graphward.data.graph import Graph
 from graphward.defenses.defense import Guard
+from graphward.errors import InputError
 from graphward.models.adapter import Adapter
 from graphward.models.model import Model
 from graphward.ops.features import Features
 from graphward.saved.audits import Repair
 from graphward.tasks.samples import Samples
 
-PER_EDGE = ("edge_attr", "edge_weight")
-TENSORS = ("x", "edge_index", "batch", "edge_label_index", *PER_EDGE)
+TENSORS = ("x", "edge_index", "batch", "edge_label_index")
+"""Any other tensor with a row for each edge loses the rows of those that the guard drops."""
 
 
 def _usual(
@@ -41,6 +43,7 @@ class GuardedModule(nn.Module):
         super().__init__()
         self.module, self.guard = model.core, guard
         self.task, self.classes, self.directed = like.task, like.classes, directed
+        self.width = like.graph.features.width
         self.roles = model.inputs if isinstance(model, Adapter) else {key: key for key in TENSORS}
         self.signature = inspect.signature(_usual if self.module is model else self.module.forward)
         self.eval()
@@ -51,12 +54,26 @@ class GuardedModule(nn.Module):
         guarded = self.guard.forward(samples)
         if isinstance(self.module, Model):
             return self.module.forward(guarded)
-        changed = _changes(given, samples.graph, guarded.graph)
-        for name, role in self.roles.items():
+        changed, keep = _changes(given, samples.graph, guarded.graph)
+
+        def passed(value: Any, role: str | None) -> Any:
             if role == "data":
-                call.arguments[name] = copy.copy(call.arguments[name]).update(changed)
-            elif role in changed:
-                call.arguments[name] = changed[role]
+                return copy.copy(value).update(
+                    {k: passed(v, k) for k, v in value.to_dict().items()}
+                )
+            if role in changed or keep is None or role in TENSORS:
+                return changed.get(role or "", value)
+            return (
+                value[keep]
+                if isinstance(value, Tensor) and value.shape[:1] == keep.shape
+                else value
+            )
+
+        for name, value in call.arguments.items():
+            if self.signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD:
+                call.arguments[name] = {key: passed(each, key) for key, each in value.items()}
+            else:
+                call.arguments[name] = passed(value, self.roles.get(name))
         return self.module(*call.args, **call.kwargs)
 
     def flagged(self, *args: Any, **kwargs: Any) -> Tensor:
@@ -64,13 +81,22 @@ class GuardedModule(nn.Module):
         arguments = self.signature.bind(*args, **kwargs).arguments
         return self.guard.flagged(self._samples(self._given(arguments)))
 
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """The guard follows the module to any device, and keeps its own precision."""
+        self.module._apply(fn, recurse)
+        self.guard.to(fn(next(self.guard.buffers())).device)
+        return self
+
     def _given(self, arguments: dict[str, Any]) -> dict[str, Any]:
         given = {role: arguments.get(name) for name, role in self.roles.items()}
         return {key: getattr(given.get("data"), key, given.get(key)) for key in TENSORS}
 
     def _samples(self, given: dict[str, Any]) -> Samples:
-        features = Features((given["x"].to_dense().float(),))
-        graph = Graph.of(features, given["edge_index"], self.directed)
+        x, edge_index = given["x"], given["edge_index"]
+        edge_index = x.new_empty(2, 0, dtype=torch.long) if edge_index is None else edge_index
+        if x.shape[1:] != (self.width,) or edge_index.is_sparse or len(edge_index) != 2:
+            raise InputError(f"The guard needs x of {self.width} columns, and a [2, m] edge_index.")
+        graph = Graph.of(Features((x.to_dense().float(),)), edge_index, self.directed)
         which = given["batch" if self.task.batched else "edge_label_index"]
         anchors = self.task.anchors_in(
             graph, given["edge_index"] if which is None and self.task.arity > 1 else which
@@ -80,18 +106,20 @@ class GuardedModule(nn.Module):
         )
 
 
-def _changes(given: dict[str, Any], before: Graph, after: Graph) -> dict[str, Tensor]:
-    """The caller's own tensors, whose edges may repeat or be loops, as the guard leaves them."""
-    changed = {}
-    if after.features is not before.features:
-        changed["x"] = after.x.to(given["x"].dtype)
-    if len(after.edges) < len(before.edges):
-        (source, target), (start, end) = given["edge_index"], after.edge_index
-        lost_one = after.degree < before.degree
-        doubtful = (lost_one[target] & (source != target)).nonzero().squeeze(1)
-        left = (start * after.nodes + end)[lost_one[end]]
-        stays = torch.isin(source[doubtful] * after.nodes + target[doubtful], left)
-        keep = torch.ones_like(source, dtype=torch.bool).index_copy_(0, doubtful, stays)
-        changed["edge_index"] = given["edge_index"][:, keep]
-        changed |= {key: given[key][keep] for key in PER_EDGE if given[key] is not None}
-    return changed
+def _changes(
+    given: dict[str, Any], before: Graph, after: Graph
+) -> tuple[dict[str, Tensor], Tensor | None]:
+    """The caller's tensors as the guard leaves them, and a mask of the edges that it keeps.
+
+    Those edges may repeat, or be loops.
+    """
+    changed = {} if after.features is before.features else {"x": after.x.to(given["x"].dtype)}
+    if len(after.edges) == len(before.edges):
+        return changed, None
+    (source, target), (start, end) = given["edge_index"], after.edge_index
+    lost_one = after.degree < before.degree
+    doubtful = (lost_one[target] & (source != target)).nonzero().squeeze(1)
+    left = (start * after.nodes + end)[lost_one[end]]
+    stays = torch.isin(source[doubtful] * after.nodes + target[doubtful], left)
+    keep = torch.ones_like(source, dtype=torch.bool).index_copy_(0, doubtful, stays)
+    return changed | {"edge_index": given["edge_index"][:, keep]}, keep

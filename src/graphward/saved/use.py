@@ -31,6 +31,7 @@ from graphward.training.seeds import CPU, find_device, seeded
 from graphward.triggers.trigger import Trigger
 
 LISTED = 10
+MANY_FLAGGED = 0.25
 
 
 class Predictions(Document):
@@ -153,6 +154,11 @@ def predict(
     rows = [[names[record] for record in row] for row in inputs.records.tolist()]
     hits, known = predicted == y, y != UNLABELLED
     warnings = [*mismatch(predicted[known], y[known])] if trigger is False else []
+    if trigger is False and (alarmed := float(flagged.float().mean())) > MANY_FLAGGED:
+        warnings = [
+            f"The guard flagged {alarmed:.0%} of the samples, and changed their input. Unless they"
+            " are all triggered, their features have another scale or encoding than in training"
+        ]
     if foreign := ", ".join(inputs.foreign[:LISTED]):
         warnings.append(
             f"The data has classes that the model lacks ({foreign}), so it is not scored"

@@ -1,7 +1,7 @@
 """What Ward reports, and the tests that every kind of finding shares."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import NamedTuple, Self
 
@@ -27,7 +27,7 @@ class Finding:
     """Something that recurs, is foreign to the data, and goes with one class."""
 
     what: str
-    """In words, as in "40 nodes with like features, joined to unrelated nodes of one class"."""
+    """In words, as in "nodes with like features, joined to unrelated nodes of one class"."""
     target: int
     carriers: Tensor
     """The records that hold it."""
@@ -39,6 +39,12 @@ class Finding:
     """The nodes that it is made of."""
     specimens: list[Trigger]
     """Copies of it that can be put on any sample."""
+    by_rows: bool = field(default=True, kw_only=True)
+    """Whether its rows are what gave it away."""
+
+    @property
+    def counted(self) -> str:
+        return f"{len(self.carriers):,} {self.what}" if len(self.carriers) > 1 else self.what
 
     def sparing(self, records: Tensor) -> Self:
         """Without the records of a mask."""
@@ -72,6 +78,10 @@ class Examination:
     findings: list[Finding]
     oddness: Tensor
     """For each record, from 0 to 1, how unusual it is on its own."""
+    overruled: tuple[Finding, ...] = ()
+    """What trusted samples have too."""
+    obstacle: str | None = None
+    """Why some of the data could not be examined."""
 
     @property
     def scores(self) -> Tensor:
@@ -97,20 +107,28 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     kept: list[Finding] = []
     for new in sorted(findings, key=lambda finding: -len(finding.carriers)):
         for place, old in enumerate(kept):
-            fresh = ~torch.isin(new.carriers, old.carriers)
-            if type(old) is type(new) and old.target == new.target and fresh.float().mean() < 0.5:
-                kept[place] = replace(
-                    old,
-                    carriers=torch.cat([old.carriers, new.carriers[fresh]]),
-                    scores=torch.cat([old.scores, new.scores[fresh]]),
-                    hosts=torch.cat([old.hosts, new.hosts]).unique(),
-                    nodes=torch.cat([old.nodes, new.nodes]).unique(),
-                    specimens=[*old.specimens, *new.specimens],
-                )
+            shared = torch.isin(new.carriers, old.carriers).float().mean()
+            if type(old) is type(new) and old.target == new.target and shared > 0.5:
+                kept[place] = _joined(old, new)
                 break
         else:
             kept.append(new)
     return kept
+
+
+def _joined(one: Finding, other: Finding) -> Finding:
+    """In the words of the clearer one. Each carrier keeps the higher of its scores."""
+    carriers, place = torch.cat([one.carriers, other.carriers]).unique(return_inverse=True)
+    scores = torch.cat([one.scores, other.scores])
+    return replace(
+        one,
+        what=max(one, other, key=lambda each: float(each.scores.mean())).what,
+        carriers=carriers,
+        scores=scores.new_zeros(len(carriers)).scatter_reduce(0, place, scores, "amax"),
+        hosts=torch.cat([one.hosts, other.hosts]).unique(),
+        nodes=torch.cat([one.nodes, other.nodes]).unique(),
+        specimens=[*one.specimens, *other.specimens],
+    )
 
 
 def probes_for(data: Samples, target: int, depth: int, count: int = PROBES) -> Samples:

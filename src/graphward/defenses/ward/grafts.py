@@ -19,6 +19,9 @@ DOUBT = -1.0
 LEVELS = (0, 0.5, 1)
 CHANCE = 1e-3
 MANY = 0.02
+MANY_CHANCE = 0.2
+MIN_OTHERS = 30
+"""With fewer graphs of other classes to learn from, an inspector finds everything odd."""
 
 School = Callable[[Samples, Editor], Inspector]
 """Teaches an inspector to tell these graphs from edited ones."""
@@ -48,7 +51,7 @@ def planted_grafts(
     marked[data.graph.pairs[:, odds.pairs > DOUBT]] = True
     for label in range(data.classes):
         own = data.y == label
-        if (count := int((own & (scores > 0)).sum())) < MIN_HOSTS + 2:
+        if (count := int((own & (scores > 0)).sum())) < MIN_HOSTS + 2 or (~own).sum() < MIN_OTHERS:
             continue
         sources = scores.where(own, -torch.inf).topk(min(SPECIMENS, count // 3)).indices
         specimens = [_specimen(data, odds, marked, source) for source in sources]
@@ -61,7 +64,7 @@ def planted_grafts(
             graphs = alike.nonzero().squeeze(1)
             nodes = data.anchors[graphs].nodes
             yield Finding(
-                f"{len(graphs):,} graphs of one class with a like part that does not fit",
+                "graphs of one class with a like part that does not fit",
                 label,
                 carriers=graphs,
                 scores=1 + known[graphs],
@@ -74,8 +77,12 @@ def planted_grafts(
 def _of_one_class(data: Samples, known: Tensor, further: Tensor) -> int | None:
     """A few graphs of the commonest class are no surprise, but so large a share of the data is."""
     count = int((known & further).sum())
-    chance = 1 if count >= max(MANY * len(data), 2 * MIN_HOSTS) else CHANCE
-    return common_class(data.y[known], data.y, chance) if count >= MIN_HOSTS else None
+    many = count >= max(MANY * len(data), 2 * MIN_HOSTS)
+    return (
+        common_class(data.y[known], data.y, MANY_CHANCE if many else CHANCE)
+        if count >= MIN_HOSTS
+        else None
+    )
 
 
 def _specimen(data: Samples, odds: Odds, marked: Tensor, graph: Tensor) -> Trigger:

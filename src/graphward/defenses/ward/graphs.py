@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 from graphward.data.dataset import UNLABELLED
 from graphward.defenses.ward.edit_guard import EditGuard
 from graphward.defenses.ward.finding import Examination, distinct
-from graphward.defenses.ward.grafts import judged_by_other_classes, planted_grafts
+from graphward.defenses.ward.grafts import MIN_OTHERS, judged_by_other_classes, planted_grafts
 from graphward.defenses.ward.inspector import STEPS, Inspector, View
 from graphward.defenses.ward.labels import label_doubt
 from graphward.defenses.ward.motifs import planted_motifs
@@ -45,7 +45,14 @@ class GraphWard(Ward):
         scores = odds.per_graph(data) + label_doubt(data)
         motifs = distinct(planted_motifs(data))
         findings = distinct([*motifs, *planted_grafts(data, view, odds, scores, school)])
-        return Examination(findings, scores.sigmoid())
+        others = len(data.labelled) - int(data.labelled.y.bincount().max())
+        obstacle = (
+            f"The largest class is judged by the others, which have {others} graphs. It takes"
+            f" {MIN_OTHERS}."
+        )
+        return Examination(
+            findings, scores.sigmoid(), (), obstacle if others < MIN_OTHERS else None
+        )
 
     def retrains(self, found: Examination) -> bool:
         """Always: that also undoes a backdoor that was too faint to name."""
@@ -62,7 +69,7 @@ class GraphWard(Ward):
         guard = EditGuard.of(inspector, data.without(found.suspects).graph)
         both = _with_copies(clean, round(self.rehearsed * len(clean)))
         model = train(guard(edit(both, torch.arange(len(both)) >= len(clean))))
-        return Mending(model, guard, torch.zeros_like(doubted))
+        return Mending(model, guard)
 
 
 def _with_copies(data: Samples, count: int) -> Samples:

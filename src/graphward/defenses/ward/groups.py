@@ -69,8 +69,9 @@ def widest_gap(rising: Tensor, smallest: int) -> tuple[int, float]:
 
 def outliers(strength: Tensor, gap: float) -> Group | None:
     """The strongest nodes, if they are so many times as strong as the next."""
-    top, nodes = strength.topk(min(LARGEST, len(strength) // 4))
-    if len(top := top[top > 0]) < MIN_HOSTS:
+    floor = strength.abs().mean()  # Near 0, any two values are many times apart.
+    top, nodes = strength.clamp_min(floor).topk(min(LARGEST, len(strength) // 4))
+    if len(top) < MIN_HOSTS or not floor:
         return None
     size, found = widest_gap(top.reciprocal(), 1)
     return Group(nodes[:size], found) if found >= gap else None

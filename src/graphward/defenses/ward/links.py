@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -43,7 +42,7 @@ class LinkWard(RowWard):
         rows = data.graph.features[planted.nonzero().squeeze(1)]
         guard = self.guard(witness, clean.graph, rows, found)
         model = train(guard(clean))
-        return Mending(model, guard, torch.zeros_like(planted))
+        return Mending(model, guard)
 
 
 def _planted(data: Samples, space: Space, sizes: Tensor) -> Iterator[Finding]:

@@ -52,8 +52,7 @@ def planted_motifs(data: Samples) -> Iterator[Finding]:
                 nodes = nodes[(nodes != head[first]).int().argsort(stable=True)]
                 inner = nodes[torch.triu_indices(len(nodes), len(nodes), 1)]
                 yield Finding(
-                    f"{len(hosts):,} unrelated graphs of one class from which the same"
-                    f" {len(nodes)} nodes hang",
+                    f"unrelated graphs of one class from which the same {len(nodes)} nodes hang",
                     label,
                     carriers=hosts,
                     scores=torch.full((len(hosts),), len(nodes) / MIN_NODES),

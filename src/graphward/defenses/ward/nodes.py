@@ -43,23 +43,27 @@ class NodeWard(RowWard):
         found = *planted_pieces(data, space, strengths), *planted_patterns(data)
         return self.examination(found, data, trusted, space, strengths)
 
-    def mend(self, data: Samples, trusted: Samples, found: Examination, train: Train) -> Mending:
+    def mislabelled(self, data: Samples, found: Examination) -> Tensor:
         clean, planted = self.cleaned(data, found)
-        space, mislabelled = Space.of(clean.graph.features), torch.zeros_like(planted)
+        mask = torch.zeros_like(planted)
         for finding in found.findings:
             hosts = found.mask([finding.hosts])[~planted] & (clean.y == finding.target)
-            mislabelled[~planted] |= _mislabelled(clean, space, hosts, finding.target)
-        clean = replace(clean, y=clean.y.masked_fill(mislabelled[~planted], UNLABELLED))
+            mask[~planted] |= _mislabelled(clean, hosts, finding.target)
+        return mask
 
+    def mend(self, data: Samples, trusted: Samples, found: Examination, train: Train) -> Mending:
+        y = data.y.masked_fill(self.mislabelled(data, found), UNLABELLED)
+        clean, planted = self.cleaned(replace(data, y=y), found)
+        space = Space.of(clean.graph.features)
         rows = data.graph.features[planted.nonzero().squeeze(1)]
         guard = self.guard(Witness.trained(clean, space), clean.graph, rows, found, self.piece)
         model = train(guard(clean))
         if self.moved:
             guard.limit_dead_ends(model, clean, self.moved)
-        return Mending(model, guard, mislabelled)
+        return Mending(model, guard)
 
 
-def _mislabelled(data: Samples, space: Space, hosts: Tensor, target: int) -> Tensor:
+def _mislabelled(data: Samples, hosts: Tensor, target: int) -> Tensor:
     """Without its trigger, a clean-label host still looks like its class. A dirty one does not.
 
     So the hosts were given their labels if they rank nearer to other classes' nodes than to theirs.
@@ -69,7 +73,7 @@ def _mislabelled(data: Samples, space: Space, hosts: Tensor, target: int) -> Ten
     if not others.any() or not hosts.any():
         return torch.zeros_like(hosts)
     blind = replace(data, y=data.y.masked_fill(hosts | held, UNLABELLED))
-    odds = Witness.trained(blind, space).logits(data).log_softmax(dim=1)
+    odds = Witness.trained(blind, Space.of(data.graph.features)).logits(data).log_softmax(dim=1)
     ordered = odds[others, target].sort().values
     rank = torch.searchsorted(ordered, odds[:, target].contiguous()) / len(ordered)
     dirty = rank[hosts].mean() < (0.5 + (rank[own].mean() if own.any() else 1)) / 2

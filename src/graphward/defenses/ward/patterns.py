@@ -149,7 +149,7 @@ def _judged(data: Samples, pattern: Pattern, label: int, strictness: Strictness)
         torch.inf,
     )
     return Written(
-        f"{len(carriers):,} unrelated nodes of one class that stand out in the same"
+        "unrelated nodes of one class that stand out in the same"
         f" {len(pattern.columns)} features".replace(" 1 features", " feature"),
         label,
         carriers=carriers,

@@ -56,16 +56,16 @@ class Piece:
         return strong and not len(self.hosts) and len(self.nodes) >= 2 * MIN_HOSTS
 
     def finding(self, graph: Graph, target: int, hosts: str) -> Finding:
-        count, hosts = len(self.nodes), "no other node" if self.adrift else hosts
-        nodes = f"{count:,} nodes" if count > 1 else "a node"
+        hosts = "no other node" if self.adrift else hosts
         return Finding(
-            f"{nodes} {self.why}, joined to {hosts}",
+            f"{'nodes' if len(self.nodes) > 1 else 'a node'} {self.why}, joined to {hosts}",
             target,
             carriers=self.nodes,
             scores=torch.where(torch.isin(self.nodes, self.group.nodes), self.group.gap, 1.0),
             hosts=self.hosts,
             nodes=self.nodes,
             specimens=list(self.specimens(graph)),
+            by_rows=self.why in (ALIKE, STRONG),
         )
 
     def specimens(self, graph: Graph) -> Iterator[FixedTrigger]:
@@ -96,8 +96,11 @@ def odd_pieces(
         apart = nodes[scattered_part(graph, graph.renumbering(nodes) >= 0)[nodes]]
         groups += [(why, Group(apart, gap))] * (len(apart) >= APART * len(nodes))
     grouped = graph.renumbering(torch.cat([graph.ids[:0], *(g.nodes for _, g in groups)])) >= 0
-    bare = None if labelled is None else ~labelled | grouped
-    return (_piece(graph, why, group, _grown(graph, group.nodes, bare)) for why, group in groups)
+    for why, group in groups:
+        bare = None if labelled is None else ~labelled
+        if bare is not None and not bare[group.nodes].all():  # The attacker labelled its nodes.
+            bare |= grouped
+        yield _piece(graph, why, group, _grown(graph, group.nodes, bare))
 
 
 def planted_pieces(data: Samples, space: Space, strengths: Tensor) -> Iterator[Finding]:
@@ -112,8 +115,14 @@ def planted_pieces(data: Samples, space: Space, strengths: Tensor) -> Iterator[F
         foreign = piece.spread and (piece.hanging or piece.why in (STRONG, SHARED))
         if target is not None and foreign and strangers(data, piece.hosts, data.y == target):
             yield piece.finding(graph, target, "unrelated nodes of one class")
-        elif piece.adrift:
+        elif piece.adrift and _few_of_any_class(data, piece.nodes):
             yield piece.finding(graph, int(pulls[piece.nodes].mean(dim=0).argmax()), "")
+
+
+def _few_of_any_class(data: Samples, nodes: Tensor) -> bool:
+    """In a sparse graph, a distinct class is strong and touches no other."""
+    own, every = ((y + 1).bincount(minlength=data.classes + 1)[1:] for y in (data.y[nodes], data.y))
+    return bool((3 * own <= every).all())
 
 
 def _shaped(data: Samples) -> Iterator[Piece]:

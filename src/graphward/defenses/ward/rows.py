@@ -34,9 +34,13 @@ class RowWard(Ward):
     ) -> Examination:
         """Without what the trusted samples have too. `size` has a row for each node."""
         rows = trusted.graph.features[trusted.anchors.nodes] if len(trusted) else None
-        real = (f for f in found if rows is None or not _among(f, data.graph, rows, space))
+        kept: list[Finding] = []
+        real: list[Finding] = []
+        for each in found:
+            vouched = rows is not None and each.by_rows and _among(each, data.graph, rows, space)
+            (real if vouched else kept).append(each)
         rank = size.argsort(dim=0).argsort(dim=0).amax(dim=1)
-        return Examination(distinct(real), rank / len(size))
+        return Examination(distinct(kept), rank / len(size), tuple(distinct(real)))
 
     def cleaned(self, data: Samples, found: Examination) -> tuple[Samples, Tensor]:
         """Without the planted nodes and patterns; and a mask of those nodes."""

@@ -21,8 +21,6 @@ Train = Callable[[Samples], Model]
 class Mending:
     model: Model
     guard: Guard
-    mislabelled: Tensor
-    """A mask of the records that stay, and whose labels are taken to be the attacker's."""
 
 
 class Ward(Defense):
@@ -37,6 +35,10 @@ class Ward(Defense):
     @abstractmethod
     def mend(self, data: Samples, trusted: Samples, found: Examination, train: Train) -> Mending:
         """`train` gives the model for the data that it is handed."""
+
+    def mislabelled(self, data: Samples, found: Examination) -> Tensor:
+        """A mask of the records that stay, and whose labels are taken to be the attacker's."""
+        return found.mask([])
 
     def retrains(self, found: Examination) -> bool:
         """Whether a model that was trained on the data as it is needs replacing."""
