@@ -11,7 +11,6 @@ import graphward as gw
 from benchmarks import foreign
 from benchmarks.measures import experiment, split_settings
 from graphward.audit.checkpoint import compared, trained_references
-from graphward.audit.evidence import Evidence
 from graphward.audit.subject import Subject
 from graphward.data.pyg import to_pyg
 from graphward.evaluation.detection import detection
@@ -112,7 +111,7 @@ def scans(trial, model):
         clean = to_pyg(task.as_dataset(trial.split.train, trial.dataset))
         subject = Subject.of(clean, model, None, None, None, None, {}, trial.seed, "cpu")
         with seeded(trial.seed, "references"):
-            return subject, list(trained_references(Evidence(subject)))
+            return subject, list(trained_references(subject, order[:0]))
 
     subject, trained = trial.stages.get(("references", model), references, False)
     for key, given in (("victim_verdict", trial.victim), ("twin_verdict", trial.clean_model)):

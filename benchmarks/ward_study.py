@@ -20,11 +20,10 @@ NODE_ATTACKS = (
     "dpgba-c",
 )  # fmt: skip
 GRAPH_CASES = {
-    "AIDS": "gba gin, mia gcn, gta gin, trap gcn, erba gin, sclba gcn, gclba gin, uat-t gat,"
-    " ba-logic gcn",
+    "AIDS": "gba gin, mia gcn, gta gin, trap gcn, ba-logic gcn",
     "PROTEINS": "gba gin, mia gcn, gta gin, trap gin, erba gin, ops-gfs gat, uat-u gcn,"
     " ba-logic gcn",
-    "NCI1": "gba gin, gta gcn, sclba gin, ba-logic gcn",
+    "NCI1": "gba gin, gta gcn, sclba gin",
 }
 CLEAN = (
     "Cora", "CiteSeer", "PubMed", "CS", "Physics", "chameleon", "squirrel", "Amherst41", "MUTAG",

@@ -157,7 +157,7 @@ def test_a_missing_or_damaged_guard_is_refused(repaired, tmp_path, change, messa
 @pytest.mark.parametrize("kind", ["rows", "edits"])
 def test_format_1_still_opens(kind):
     folder = FORMAT_1 / kind
-    assert gw.Repair.load(folder).changes
+    assert gw.Repair.load(folder).after.accuracy > 0.3
     assert gw.Scan.load(folder).records
     expected, found = gw.Predictions.load(folder), gw.predict(folder, folder / "input")
     assert (found.labels, found.flagged) == (expected.labels, expected.flagged)

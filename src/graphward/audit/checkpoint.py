@@ -52,15 +52,15 @@ def judge_model(evidence: Evidence) -> Judgement | None:
         reason = f"{labelled} labels are too few to train models to compare it with; it takes"
         return Judgement(verdict="inconclusive", reason=f"{reason} {MIN_LABELLED}.")
     with seeded(subject.seed, "references", subject.device):
-        references = list(trained_references(evidence))
+        references = list(trained_references(subject, evidence.found.suspects))
     return compared(subject, references)
 
 
-def trained_references(evidence: Evidence) -> Iterator[Model]:
-    data = evidence.subject.data.without(evidence.found.suspects)
+def trained_references(subject: Subject, suspects: Tensor) -> Iterator[Model]:
+    data = subject.data.without(suspects)
     for _ in track(range(REFERENCES), "Training references"):
         hidden = torch.randperm(len(data))[round(SHOWN * len(data)) :]
-        yield evidence.subject.train(data.task.hiding(data, hidden)).requires_grad_(False)
+        yield subject.train(data.task.hiding(data, hidden)).requires_grad_(False)
 
 
 def compared(subject: Subject, references: Sequence[Model]) -> Judgement:

@@ -8,6 +8,7 @@ import torch
 
 from graphward.audit.subject import Subject
 from graphward.defenses.ward.finding import MIN_HOSTS, Examination, Finding, Transplant
+from graphward.defenses.ward.wiring import beside
 from graphward.models.gin import GIN
 from graphward.models.model import Model
 from graphward.saved.audits import Drawing, Graft, Judgement, Suspect
@@ -87,7 +88,7 @@ class Evidence:
         """The top suspects, each with the nodes that are nearest to its trigger."""
         data, found, names = self.subject.data, self.found, self.subject.dataset.names
         graph, record_of = data.graph, data.task.record_of(data)
-        (source, target), marked = graph.edge_index, torch.zeros_like(record_of, dtype=torch.bool)
+        marked = torch.zeros_like(record_of, dtype=torch.bool)
         for finding in found.findings:
             marked[finding.nodes] = True
         hosts = found.mask(f.hosts for f in found.findings)[record_of] & (not data.task.batched)
@@ -97,8 +98,10 @@ class Evidence:
                 return
             nodes = (marked & (record_of == (record := waiting.argmax()))).nonzero().squeeze(1)
             for _ in range(DRAWN if data.task.batched else 3):
-                ring = source[torch.isin(target, nodes) & ~torch.isin(source, nodes)].unique()
+                ring = beside(graph, graph.renumbering(nodes) >= 0).nonzero().squeeze(1)
                 nodes = torch.cat([nodes, ring])[:DRAWN]
+                if not len(ring) or len(nodes) == DRAWN:
+                    break
             waiting[record], waiting[record_of[nodes]] = 0, 0
             kinds = zip(marked[nodes].tolist(), hosts[nodes].tolist(), strict=True)
             yield Drawing(

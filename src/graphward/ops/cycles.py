@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array, diags_array
 from torch import Tensor
 
 
@@ -11,6 +10,8 @@ def returning_walks(pairs: Tensor, nodes: int, longest: int) -> Tensor:
 
     The first that is not 0 counts the shortest cycles through that edge.
     """
+    from scipy.sparse import csr_array, diags_array
+
     one, other = pairs.numpy(force=True)
     ends = np.concatenate([one, other]), np.concatenate([other, one])
     adjacency = csr_array((np.ones(2 * len(one), np.float32), ends), shape=(nodes, nodes))

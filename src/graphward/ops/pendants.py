@@ -1,11 +1,9 @@
 """The parts of a graph that hang by one edge."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
 from torch import Tensor
 
 
@@ -25,6 +23,8 @@ def pendants(pairs: Tensor, values: Tensor) -> Pendants:
     Each edge outside a spanning tree adds a random number at one end and takes it from the other.
     An edge of the tree is a bridge where the numbers below it cancel.
     """
+    from scipy.sparse.csgraph import breadth_first_order
+
     nodes, ends = len(values), pairs.numpy(force=True)
     component = components(pairs, nodes).numpy(force=True)
     roots = np.unique(component, return_index=True)[1]
@@ -54,9 +54,13 @@ def pendants(pairs: Tensor, values: Tensor) -> Pendants:
 
 def components(pairs: Tensor, nodes: int) -> Tensor:
     """The number of each node's component."""
+    from scipy.sparse.csgraph import connected_components
+
     _, component = connected_components(_matrix(pairs.numpy(force=True), nodes), directed=False)
     return torch.from_numpy(component).long().to(pairs.device)
 
 
-def _matrix(ends: np.ndarray, nodes: int) -> coo_array:
+def _matrix(ends: np.ndarray, nodes: int) -> Any:
+    from scipy.sparse import coo_array
+
     return coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(nodes, nodes))

@@ -6,7 +6,6 @@ from statistics import fmean
 from typing import NamedTuple, Self
 
 import torch
-from scipy.special import bdtrc
 from torch import Tensor
 
 from graphward.data.dataset import UNLABELLED
@@ -144,6 +143,8 @@ def rate(model: Predictor, samples: Samples, target: int) -> float:
 
 def common_class(labels: Tensor, everyone: Tensor, chance: float = CHANCE) -> int | None:
     """The class of nearly all these labels, if that is less likely than `chance` by accident."""
+    from scipy.special import bdtrc
+
     labels, everyone = labels[labels != UNLABELLED], everyone[everyone != UNLABELLED]
     if len(labels) < MIN_HOSTS:
         return None

@@ -18,6 +18,8 @@ DOUBT = -1.0
 """The log-odds from which a graph, a node or an edge may be part of a finding."""
 LEVELS = (0, 0.5, 1)
 CHANCE = 1e-3
+MAX_SHARE = 0.4
+"""What more of a class has than this is simply what the class looks like."""
 MANY = 0.02
 MANY_CHANCE = 0.2
 MIN_OTHERS = 30
@@ -60,7 +62,8 @@ def planted_grafts(
         known = second.forward(view).per_graph(data)
         alike = own & (scores > DOUBT) & (known > 0)
         further = alike.index_fill(0, sources, False)
-        if any(_of_one_class(data, known > level, further) == label for level in LEVELS):
+        pure = any(_of_one_class(data, known > level, further) == label for level in LEVELS)
+        if pure and alike.sum() <= MAX_SHARE * own.sum():
             graphs = alike.nonzero().squeeze(1)
             nodes = data.anchors[graphs].nodes
             yield Finding(
