@@ -147,3 +147,10 @@ def test_on_cora(attack, real_data):
     metrics = gw.run("cora", attack, defense="ward", seeds=[200]).metrics
     assert metrics["excess_removed"].mean > 0.9
     assert metrics["cad"].mean < 0.025
+
+
+def test_leaves_without_features_are_no_link_trigger():
+    hosts, rows = torch.arange(0, 1500, 75), torch.zeros(20, 64)
+    edges = torch.stack([hosts, len(digits().x) + torch.arange(20)])
+    data, _ = foreign.with_nodes(digits(), hosts, rows, edges, torch.full((20,), -1))
+    assert gw.scan(data, task="link").suspects == []

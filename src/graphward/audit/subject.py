@@ -34,6 +34,8 @@ from graphward.training.seeds import find_device, seeded
 from graphward.training.trainer import Trainer
 
 SECTIONS = ("dataset", "model", "train", "defense")
+WARD = {"harden": False}
+"""Hardening can cost several points, which data that seems clean should not pay unasked."""
 Trusted = DataLike | Only
 
 
@@ -77,7 +79,7 @@ class Subject:
             train = replace(train, architecture=Pretrained(base=train.architecture, weights=own))
         if reason := train.architecture.refusal("defended"):
             raise InputError(f'model "{train.architecture.name}" cannot be audited: {reason}')
-        ward = cast(Ward, DEFENSES.configure("ward", setting.name, sections["defense"]))
+        ward = cast(Ward, DEFENSES.configure("ward", setting.name, sections["defense"], WARD))
         choose_target(setting, dataset := located.load(setting.name), None)
         with seeded(seed, "subject"):
             samples = setting.learnable(dataset).to(place)

@@ -5,6 +5,7 @@ from functools import partial
 
 import torch
 from pydantic import Field, PositiveInt
+from torch import Tensor
 
 from graphward.data.dataset import UNLABELLED
 from graphward.defenses.ward.edit_guard import EditGuard
@@ -34,6 +35,8 @@ class GraphWard(Ward):
 
     steps: PositiveInt = STEPS
     """Steps of each inspector, the network that learns what does not fit."""
+    harden: bool = True
+    """Retrain even if nothing is found, against poison too faint to name. Off in `repair`."""
     doubted: float = Field(0.15, ge=0, le=0.5)
     """Most of a class, oddest first, that the retraining leaves out without naming it."""
     rehearsed: float = Field(0.5, ge=0, le=4)
@@ -55,21 +58,24 @@ class GraphWard(Ward):
         )
 
     def retrains(self, found: Examination) -> bool:
-        """Always: that also undoes a backdoor that was too faint to name."""
-        return True
+        return self.harden or super().retrains(found)
 
     def mend(self, data: Samples, trusted: Samples, found: Examination, train: Train) -> Mending:
-        doubted = top_share(found.scores, data.y + 1, self.doubted) & (found.scores > FAINT)
-        if found.findings:
-            doubted &= torch.isin(data.y, data.y.new_tensor([f.target for f in found.findings]))
-        clean = data.without(found.suspects | doubted | (data.y == UNLABELLED))
         specimens = [each for finding in found.findings for each in finding.specimens]
+        clean = data.without(found.suspects | self._doubted(data, found) | (data.y == UNLABELLED))
         edit = partial(edited, types=distinct_rows(data.x), specimens=specimens)
         inspector = Inspector.trained(clean, edit, trusted, self.steps)
         guard = EditGuard.of(inspector, data.without(found.suspects).graph)
+        if not self.retrains(found):
+            return Mending(train(data), guard)
         both = _with_copies(clean, round(self.rehearsed * len(clean)))
         model = train(guard(edit(both, torch.arange(len(both)) >= len(clean))))
         return Mending(model, guard)
+
+    def _doubted(self, data: Samples, found: Examination) -> Tensor:
+        doubted = top_share(found.scores, data.y + 1, self.doubted) & (found.scores > FAINT)
+        targets = data.y.new_tensor([finding.target for finding in found.findings])
+        return doubted & (torch.isin(data.y, targets) if found.findings else self.harden)
 
 
 def _with_copies(data: Samples, count: int) -> Samples:

@@ -53,7 +53,9 @@ def _planted(data: Samples, space: Space, sizes: Tensor) -> Iterator[Finding]:
             piece.group.gap >= STRENGTH_GAP
             or _kinship(graph.features[piece.hosts], space) < KINSHIP
         )
-        foreign = strong or (piece.hanging and piece.spread and not bridge)
+        # Nodes whose features are missing all look alike.
+        blank = not graph.features.norms[piece.group.nodes].any()
+        foreign = strong or (piece.hanging and piece.spread and not bridge and not blank)
         if piece.adrift or (
             foreign
             and len(piece.hosts) >= 2 * MIN_HOSTS
