@@ -72,7 +72,7 @@ def compared(subject: Subject, references: Sequence[Model]) -> Judgement:
     with seeded(subject.seed, "candidates", subject.device):
         leads = sorted(_leads(subject, subject.given, references), key=lambda each: -each[0])
     grafts = [graft for _, graft in leads[:SHOWN_GRAFTS]]
-    kind = "common shapes and repeated rows" if subject.data.task.batched else "favoured features"
+    kind = "dense rewirings" if subject.data.task.batched else "favoured features"
     tested = [f"{kind} that flip the model, and not {len(references)} trained on the data"]
     if leads and leads[0][0] >= MIN_LEAD:
         return _accused(grafts, f"A trigger of {grafts[0].what}", tested)

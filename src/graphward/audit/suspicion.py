@@ -8,7 +8,6 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphward.attacks.sclba import TypeTrigger
 from graphward.defenses.ward.finding import FANOUT
 from graphward.defenses.ward.space import Space
 from graphward.models.model import Model
@@ -24,7 +23,6 @@ REACH = 2
 STRESS = 10
 STANDS_OUT = 2.0
 """A class stands out when its unexplained weight is this many times any other's."""
-TYPES = 40
 
 
 class Candidate(NamedTuple):
@@ -35,15 +33,15 @@ class Candidate(NamedTuple):
 
 
 def stock_triggers(data: Samples) -> Iterator[Candidate]:
-    """For graphs: the shapes and repeated rows that most attacks plant, tuned to no model."""
+    """For graphs: the dense shapes that most attacks plant, tuned to no model.
+
+    Repeated rare rows are not tried, since honest models differ widely on what they seldom saw.
+    """
     usual = data.task.default_trigger_size(data)
     for size in sorted({usual - 1, usual, usual + 1, usual + 3}):
         for density in (0.5, 0.8, 1):
             what = f"{size} nodes rewired with a density of {density:.0%}"
             yield Candidate(what, FixedTrigger(None, random_pattern(size, density)))
-    rows, counts = data.x.unique(dim=0, return_counts=True)
-    for row in rows[counts.topk(min(TYPES, len(rows))).indices]:
-        yield Candidate(f"one real row, written on {usual} nodes", TypeTrigger(row, usual))
 
 
 def unexplained_rows(

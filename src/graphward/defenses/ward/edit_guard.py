@@ -12,8 +12,6 @@ from graphward.defenses.ward.inspector import Inspector, View
 from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
 
-SHARE = 0.005
-"""Of the clean graphs' nodes, the most that it may take for planted."""
 LOWEST = -1.5
 
 
@@ -34,10 +32,11 @@ class EditGuard(Guard):
         self.limit = nn.Buffer(torch.zeros(()))
 
     @classmethod
-    def of(cls, inspector: Inspector, clean: Graph) -> Self:
+    def of(cls, inspector: Inspector, clean: Graph, share: float) -> Self:
+        """It takes at most this share of the clean graphs' nodes for planted."""
         guard, odds = cls(clean.features.width), inspector.forward(View.of(clean)).nodes
         guard.inspector, guard.blank = inspector, clean.features.mean().unsqueeze(0)
-        guard.limit = odds.topk(1 + int(SHARE * len(odds))).values[-1].clamp_min(LOWEST)
+        guard.limit = odds.topk(1 + int(share * len(odds))).values[-1].clamp_min(LOWEST)
         return guard
 
     def arguments(self) -> dict[str, Any]:

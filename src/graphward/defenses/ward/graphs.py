@@ -19,6 +19,8 @@ from graphward.defenses.ward.ward import Mending, Train, Ward
 from graphward.ops.ragged import top_share
 from graphward.tasks.samples import Samples
 
+BLANKED = 0.005
+"""Share of real nodes that the guard may blank; far fewer for a model that has not rehearsed it."""
 FAINT = 0.1
 """A graph with a lower score is never doubted."""
 
@@ -65,9 +67,9 @@ class GraphWard(Ward):
         clean = data.without(found.suspects | self._doubted(data, found) | (data.y == UNLABELLED))
         edit = partial(edited, types=distinct_rows(data.x), specimens=specimens)
         inspector = Inspector.trained(clean, edit, trusted, self.steps)
-        guard = EditGuard.of(inspector, data.without(found.suspects).graph)
         if not self.retrains(found):
-            return Mending(train(data), guard)
+            return Mending(train(data), EditGuard.of(inspector, data.graph, BLANKED / 20))
+        guard = EditGuard.of(inspector, data.without(found.suspects).graph, BLANKED)
         both = _with_copies(clean, round(self.rehearsed * len(clean)))
         model = train(guard(edit(both, torch.arange(len(both)) >= len(clean))))
         return Mending(model, guard)
