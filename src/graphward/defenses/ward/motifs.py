@@ -19,7 +19,7 @@ from graphward.tasks.sites import Sites
 from graphward.triggers.trigger import FixedTrigger
 
 MIN_NODES = 3
-CLEAN_CHANCE = 1e-14
+CLEAN_CHANCE = 1e-20
 DIRTY = 0.1
 """Real parts go with one class too. So the hosts must look mislabelled, or be very many."""
 TRIED = 32
