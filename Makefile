@@ -1,5 +1,6 @@
 PYTHON ?= python3.14
 BIN := .venv/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist loadfile
 READY := .venv/installed
 
 .PHONY: demo test test-slow lint benchmark figures docs
@@ -8,10 +9,10 @@ demo: $(READY)
 	$(BIN)/graphward demo
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(PYTEST)
 
 test-slow: $(READY)
-	$(BIN)/pytest -q -m slow
+	$(PYTEST) -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check

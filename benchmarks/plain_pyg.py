@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch_geometric.data import Data
 from torch_geometric.loader import DataLoader
-from torch_geometric.nn import GATConv, GCNConv, GINConv, global_add_pool
+from torch_geometric.nn import GATConv, GCNConv, GINConv, SAGEConv, global_add_pool
 
 HIDDEN = 32
 HEADS = 4
@@ -16,6 +16,8 @@ def conv(name, inputs, outputs, hidden, heads):
         return GCNConv(inputs, outputs)
     if name == "gat":
         return GATConv(inputs, outputs // heads, heads)
+    if name == "sage":
+        return SAGEConv(inputs, outputs)
     return GINConv(nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs)))
 
 

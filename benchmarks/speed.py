@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean, geometric_mean, median
 
 import torch
 
@@ -20,12 +20,13 @@ from graphward.experiments.trial import Trial
 from graphward.settings import by_section
 
 TURNS = 3
+MODELS = ("gcn", "gat", "gin", "sage")
 WIDE = {"model.hidden": 256, "train.epochs": 30}
 
 
-def trials(data, model="gcn", attack=None, settings=None, turns=TURNS):
+def trials(data, model="gcn", attack=None, settings=None, turns=TURNS, task=None):
     """Each with its own split, so that nothing that one has indexed serves the next."""
-    plan = make_plan(data, None, attack, model, None, None, by_section(settings), "cpu")
+    plan = make_plan(data, task, attack, model, None, None, by_section(settings), "cpu")
     dataset = plan.data.load(plan.task.name)
     return (Trial(plan, dataset, 0, seed) for seed in range(turns))
 
@@ -55,6 +56,14 @@ def graph_victim(trial):
         plain_pyg.train_on_graphs, shape.name, *arguments, trial.plan.victim.settings
     )
     score = accuracy(model(test.x, test.edge_index, test.anchors.owner), test.y)
+    return seconds, score, *our_victim(trial)
+
+
+def link_victim(trial):
+    train, test, victim = trial.split.train, trial.split.test, trial.plan.victim
+    arguments = victim.architecture.name, train.x, train.edge_index, victim.settings.epochs
+    model, seconds = timed(plain_pyg.train_on_links, *arguments)
+    score = accuracy(test.task.from_module(model(test.x, test.edge_index), test), test.y)
     return seconds, score, *our_victim(trial)
 
 
@@ -94,10 +103,27 @@ def command(*arguments):
     return {"Work": f"`graphward {' '.join(arguments)}`", "graphward (s)": f"{median(seconds):.2f}"}
 
 
+CASES = (
+    ("Cora", "node", node_victim, TURNS),
+    ("PubMed", "node", node_victim, TURNS),
+    ("Cora", "link", link_victim, TURNS),
+    ("AIDS", "graph", graph_victim, 1),
+)
+
+
+def training():
+    for title, task, contest, turns in CASES:
+        for model in MODELS:
+            runs = trials(title.lower(), model, turns=turns, task=task)
+            yield row(f"Train {model.upper()} on the {task}s of {title}", contest, runs)
+
+
 def rows():
-    for data, title in {"cora": "Cora", "pubmed": "PubMed"}.items():
-        for model in ("gcn", "gat", "gin"):
-            yield row(f"Train {model.upper()} on {title}", node_victim, trials(data, model))
+    ratios = []
+    for each in training():
+        ratios.append(float(each["Ratio"].removesuffix("×")))
+        yield each
+    yield {"Work": "**Geometric mean of those**", "Ratio": f"**{geometric_mean(ratios):.1f}×**"}
     for model in ("gcn", "gin"):
         runs = trials("nci1", model, settings=WIDE, turns=1)
         yield row(f"Train {model.upper()} of width 256 on NCI1", graph_victim, runs)

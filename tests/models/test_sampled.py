@@ -18,7 +18,7 @@ def data():
 
 def visits(kind, data, **settings):
     sampler = kind(subgraphs=40_000, share=0.01, **settings)
-    return sampler.visits(whole_adjacency(data), data.graph.edges.incoming[0])
+    return sampler.visits(whole_adjacency(data), data.graph.edges.incoming)
 
 
 def shares(keys, count):

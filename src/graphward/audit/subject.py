@@ -83,6 +83,7 @@ class Subject:
         choose_target(setting, dataset := located.load(setting.name), None)
         with seeded(seed, "subject"):
             samples = setting.learnable(dataset).to(place)
+        train.require_room(samples)
         vouched, known = _trusted(trusted, located, dataset, samples)
         with seeded(seed, "given", place):
             built = train.architecture.build(samples).eval()

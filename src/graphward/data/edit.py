@@ -39,7 +39,7 @@ class Edit:
         nodes = len(features)
         added = distinct_pairs(self.added, nodes)
         replaced = pair_keys(torch.cat([self.removed, added], dim=1), nodes).unique()
-        rest = graph.keeping(locate(replaced, pair_keys(graph.edge_index, nodes)) < 0)
+        rest = _without(graph, replaced, nodes)
         new, first_id = nodes - graph.nodes, max(NEW_IDS, int(graph.ids.max()) + 1)
         return Graph(
             features,
@@ -49,3 +49,12 @@ class Edit:
             None if rest.outside is None else F.pad(rest.outside, (0, new)),
             rest.attributes and rest.attributes.extended(2 * added.shape[1]),
         )
+
+
+def _without(graph: Graph, keys: Tensor, nodes: int) -> Graph:
+    """Only the edges between two nodes that some key names are looked up."""
+    named = keys.new_zeros(nodes, dtype=torch.bool)
+    named[keys // nodes], named[keys % nodes] = True, True
+    gone = named[graph.edge_index].all(dim=0)
+    gone[gone.clone()] = locate(keys, pair_keys(graph.edge_index[:, gone], nodes)) >= 0
+    return graph.keeping(~gone) if gone.any() else graph

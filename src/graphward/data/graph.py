@@ -1,5 +1,6 @@
 """The graph that every stage passes on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -8,9 +9,14 @@ from torch import Tensor
 
 from graphward.data.attributes import EdgeAttributes
 from graphward.ops.block import Block
-from graphward.ops.edges import Edges, Routes, both_ways, distinct_pairs
+from graphward.ops.edges import Edges, Routes, both_ways, by_target, distinct_pairs
 from graphward.ops.features import Features
+from graphward.ops.ragged import runs
 from graphward.ops.unfold import Unfolding
+
+LARGE = 1 << 23
+"""With more edges, a graph keeps no index that it can do without."""
+SLICE = 1 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +46,20 @@ class Graph:
         features = x if isinstance(x, Features) else Features.of(x.float())
         nodes = len(features)
         pairs = distinct_pairs(edge_index, nodes, directed)
-        edges = Edges(pairs if directed else both_ways(pairs), nodes)
+        if (2 - directed) * pairs.shape[1] > LARGE:
+            edges = Edges(by_target(pairs, nodes, directed), nodes)
+        else:
+            edges = Edges(pairs if directed else both_ways(pairs), nodes)
         kept = None if attributes is None else EdgeAttributes.of(edges, edge_index, attributes)
         return cls(features, edges, torch.arange(nodes, device=edge_index.device), attributes=kept)
 
     @property
     def nodes(self) -> int:
         return self.edges.nodes
+
+    @property
+    def large(self) -> bool:
+        return len(self.edges) > LARGE
 
     @property
     def edge_index(self) -> Tensor:
@@ -82,6 +95,19 @@ class Graph:
                 self._blocks[routes] = Block(routes, self.weight, self.degree)
         return [self._blocks[routes] for routes in layers]
 
+    def mixed(self, mix: Callable[[Block], Tensor], targets: Tensor | None = None) -> Tensor:
+        """One layer's output for some nodes or all, a slice at a time. No index is kept."""
+        edges = self.edges
+        targets = edges.everyone if targets is None else targets
+        slices = runs(edges.incoming.ptr.diff()[targets] + 1, SLICE) if len(targets) else [targets]
+        return torch.cat(
+            [mix(Block(edges.into(targets[s]), self.weight, self.degree)) for s in slices]
+        )
+
+    def uncached(self) -> Graph:
+        """The same graph, whose indexes go when this object does."""
+        return replace(self, edges=Edges(self.edge_index, self.nodes))
+
     def keeping(self, keep: Tensor) -> Graph:
         """With only some of its edges, given by a mask or by numbers."""
         return replace(
@@ -102,11 +128,11 @@ class Graph:
 
     def subgraph(self, nodes: Tensor) -> Graph:
         """The graph among `nodes`, numbered in their order."""
-        index = self.renumbering(nodes)[self.edge_index]
-        inside = (index >= 0).all(dim=0)
+        position = self.renumbering(nodes)
+        inside = (position >= 0)[self.edge_index].all(dim=0)
         return Graph(
             self.features[nodes],
-            Edges(index[:, inside], len(nodes)),
+            Edges(position[self.edge_index[:, inside]], len(nodes)),
             self.ids[nodes],
             None if self.weight is None else self.weight[inside],
             None if self.outside is None else self.outside[nodes],

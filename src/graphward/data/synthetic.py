@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from graphward.data.dataset import Dataset, Source
+from graphward.memory import require
 
 MAX_VALUES = 1 << 31
 """The most feature values, and the most edges, that may be asked for."""
@@ -52,6 +53,8 @@ class Synthetic(Source):
         return self
 
     def load(self, task: str) -> Dataset:
+        size = 5 * self.nodes * self.features + 90 * sum(self._quotas)
+        require(size, torch.device("cpu"), "This synthetic graph", "Lower dataset.nodes or .edges.")
         rng = np.random.default_rng(self.seed)
         labels = np.arange(self.nodes) % self.classes
         means = rng.standard_normal((self.classes, self.features), dtype=np.float32)
@@ -60,8 +63,12 @@ class Synthetic(Source):
         for label, mean in enumerate(means):
             x[label :: self.classes] += mean
         inside, across = self._quotas
-        keys = np.concatenate([self._draw(rng, inside, True), self._draw(rng, across, False)])
-        edge_index = np.stack(np.divmod(keys, self.nodes))
+        edge_index = np.empty((2, inside + across), dtype=np.int64)
+        edge_index[1] = np.concatenate(
+            [self._draw(rng, inside, True), self._draw(rng, across, False)]
+        )
+        np.floor_divide(edge_index[1], self.nodes, out=edge_index[0])
+        edge_index[1] %= self.nodes
         return Dataset.of(self.name, *map(torch.from_numpy, (x, edge_index, labels)))
 
     def _draw(self, rng: np.random.Generator, count: int, same_class: bool) -> NDArray[np.int64]:

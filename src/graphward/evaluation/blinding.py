@@ -22,7 +22,9 @@ def blind_case(data: Samples, split: Split, victim: Model, train: Trainer) -> tu
     order = torch.randperm(data.records)
     shuffled = task.select(data, order)
     graph = _anonymous(shuffled.graph, shuffled.graph.features.rebuilt())
-    if trusted.graph is split.train.graph:
+    if not len(trusted) and not task.batched:
+        trusted = shuffled[order[:0]].on(graph)
+    elif trusted.graph is split.train.graph:
         # Beside the poisoned graph, the clean one would give the poison away.
         trusted = task.select(trusted.on(data.graph), order).labelled.on(graph)
     return Case(shuffled.on(graph), trusted, copy.deepcopy(victim), train), order

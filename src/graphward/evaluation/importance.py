@@ -6,6 +6,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
+from graphward.evaluation.bounding import bounded
 from graphward.evaluation.threat import Poisoned
 from graphward.models.model import Model
 from graphward.ops.ragged import ranks
@@ -30,7 +31,7 @@ def aimed_hosts(poisoned: Poisoned, target: int) -> Samples:
 def irt(model: Model, hosts: Samples, trigger_ids: Tensor, k: int, explainer: Explainer) -> Tensor:
     """Equation 19: for each host, the share of trigger nodes among its `k` most important."""
     shares = []
-    for chunk in hosts.chunks(model.depth):
+    for chunk in bounded(hosts, model.depth).chunks(model.depth):
         copies = chunk.copies(model.depth)
         assert copies.owner is not None
         sizes, rank = (

@@ -1,13 +1,12 @@
 """Measure one seed of one experiment."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from graphward.data.edit import Edit
 from graphward.defenses.defense import Defended
 from graphward.evaluation.blinding import blind_input
 from graphward.evaluation.detection import auc, detection, remaining_connectivity
@@ -51,10 +50,6 @@ class Contestants:
     clean_model: Model
     defended: Defended | None
 
-    @property
-    def depth(self) -> int:
-        return max(self.victim.depth, self.defended.predictor.depth if self.defended else 0)
-
     def predict(self, samples: Samples) -> Predictions:
         return Predictions(*(logits.argmax(dim=1) for logits in self.logits(samples)))
 
@@ -86,11 +81,10 @@ def measure_clean(models: Contestants, split: Split, probes: Samples, target: in
 
 
 def measure_attack(
-    models: Contestants, edits: Sequence[Edit], probes: Samples, target: int, floor: float | None
+    models: Contestants, chunks: Iterable[Samples], y: Tensor, target: int, floor: float | None
 ) -> Values:
-    chunks = map(models.predict, triggered(probes, edits, models.depth))
-    predicted = Predictions(*map(torch.cat, zip(*chunks, strict=True)))
-    return attack_rates(predicted, probes.y, target, floor)
+    predicted = Predictions(*map(torch.cat, zip(*map(models.predict, chunks), strict=True)))
+    return attack_rates(predicted, y, target, floor)
 
 
 def measure_screen(

@@ -7,6 +7,7 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
+from graphward.evaluation.bounding import bounded
 from graphward.evaluation.importance import Explainer, aimed_hosts, importance, irt
 from graphward.evaluation.measure import Contestants
 from graphward.evaluation.threat import Poisoned
@@ -58,7 +59,7 @@ class Mechanism(Document):
         if models.defended and isinstance(repaired := models.defended.model, Model):
             compared["repaired model"] = repaired
         return cls(
-            neighbourhood=_neighbourhood(models.victim, hosts, ids),
+            neighbourhood=_neighbourhood(models.victim, bounded(hosts, models.victim.depth), ids),
             irt=shares,
             margins=_margins(compared, split, next(iter(triggered)), target),
         )

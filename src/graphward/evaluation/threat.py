@@ -21,6 +21,7 @@ from graphward.triggers.access import Access
 from graphward.triggers.allowances import Perturbation, Reach, reach_of
 
 NORM_TOLERANCE = 1 + 1e-4
+SAMPLING = {"fanout": 8, "batch_size": 256}
 
 
 class ThreatSettings(Settings):
@@ -34,6 +35,8 @@ class ThreatSettings(Settings):
     """Share of the feature columns that the attacker learns from. The victim has them all."""
     visible_records: float = Field(1, gt=0, le=1)
     """Share of the training nodes, or graphs, that the attacker sees and can poison."""
+    sampled_above: PositiveInt = 30_000
+    """In one graph of more nodes, the attacker trains its surrogate on sampled neighbourhoods."""
 
     @field_validator("budget")
     @classmethod
@@ -53,6 +56,8 @@ class ThreatSettings(Settings):
         pool = eligible.index_fill(0, split.reserved, False).nonzero().squeeze(1)
         norms = train.graph.features.norms
         typical = float(norms[norms > 0].median()) if norms.any() else 1.0
+        if train.graph.nodes > self.sampled_above and not train.task.batched:
+            surrogate = replace(surrogate, settings=surrogate.settings.changed(**SAMPLING))
         return Access(
             data=train,
             target=target,

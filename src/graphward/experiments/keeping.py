@@ -33,8 +33,8 @@ def keep(trial: Trial, folder: Folder) -> None:
 def keep_mechanism(trial: Trial, folder: Folder) -> None:
     if trial.attacked is None:
         return
-    models, probes = trial.contestants, trial.probes
-    chunks = triggered(probes, trial.edits(probes, models.depth), models.depth)
+    models, probes, depth = trial.contestants, trial.yardstick.probes, trial.yardstick.depth
+    chunks = triggered(probes, trial.edits(probes, depth), depth)
     with seeded(trial.seed, "mechanism", trial.plan.device):
         found = Mechanism.of(
             models,

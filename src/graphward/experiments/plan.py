@@ -168,10 +168,18 @@ def choose_victim(
         defaults = setting.defaults.get("model")
         victim = choose_model(cast(ModelLike, model), setting.name, sections["model"], defaults)
         victim = Pretrained(base=victim, weights=Weights.read(weights)) if weights else victim
-    if "batch_size" in sections["train"] and not setting.batched:
-        raise InputError(f"train.batch_size has no effect: the {setting.name} task has one batch.")
-    training = {**setting.defaults.get("train", {}), **sections["train"]}
-    return data, setting, Trainer(victim, TrainSettings.parse("train", training))
+    training = TrainSettings.parse(
+        "train", {**setting.defaults.get("train", {}), **sections["train"]}
+    )
+    if "batch_size" in sections["train"] and not (setting.batched or training.fanout):
+        raise InputError(
+            f"train.batch_size has no effect: without train.fanout the {setting.name} task has one"
+            " batch."
+        )
+    if training.fanout and (setting.batched or victim.sampled):
+        whose = "the graph task" if setting.batched else f'model "{victim.name}"'
+        raise Unsupported(f"train.fanout does not apply to {whose}, which has batches of its own.")
+    return data, setting, Trainer(victim, training)
 
 
 def _check_pairings(plan: Plan, sections: Sections) -> None:

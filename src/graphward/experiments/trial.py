@@ -15,6 +15,7 @@ from graphward.defenses.defense import Defended
 from graphward.errors import InputError
 from graphward.evaluation import measure
 from graphward.evaluation.blinding import blind_case
+from graphward.evaluation.bounding import Yardstick
 from graphward.evaluation.metrics import Values
 from graphward.evaluation.soundness import mismatch, unsound
 from graphward.evaluation.threat import Poisoned
@@ -146,11 +147,17 @@ class Trial:
         return measure.Contestants(self.victim, self.clean_model, defended and defended[0])
 
     @cached_property
+    def yardstick(self) -> Yardstick:
+        guarded = self.defended and self.defended[0].predictor.depth
+        make = partial(Yardstick.of, self.split, self.probes, self.victim.depth, guarded)
+        return self._stage("yardstick", make, clock="evaluate", shared=False)
+
+    @cached_property
     def values(self) -> Values:
         self._check_needs()
-        attacked, models, probes = self.attacked, self.contestants, self.probes
-        edits = self.edits(probes, models.depth)
-        values = self._stage("evaluate", lambda: self._measure(models, probes, edits), shared=False)
+        attacked, models, probes = self.attacked, self.contestants, self.yardstick.probes
+        edits = self.edits(probes, self.yardstick.depth)
+        values = self._stage("evaluate", lambda: self._measure(models, edits), shared=False)
         if attacked is None:
             return values
         values |= self._stage(
@@ -158,19 +165,20 @@ class Trial:
             lambda: measure.measure_triggers(
                 models.victim, attacked[1], self.access, probes, self.plan.evaluation
             ),
-            *(self.plan.victim, self.plan.evaluation),
+            *(self.plan.victim, self.plan.evaluation, *_size(probes)),
             poisoned=True,
         )
         values |= self._stage(
             "control",
             lambda: measure.measure_real_neighbour(models.clean_model, self.access, probes),
-            *(self.plan.victim, self.plan.threat, self.target, len(probes)),
+            *(self.plan.victim, self.plan.threat, self.target, *_size(probes)),
         )
         return values | {f"attack_{key}": value for key, value in attacked[0].diagnostics.items()}
 
     def warnings(self) -> Iterator[str]:
         losses = self.attacked[0].losses if self.attacked else None
         yield from unsound(self.values, self.split.test.y, losses)
+        yield from self.yardstick.departures
         if self.plan.victim.architecture.pretrained:
             yield from mismatch(self._given.predict(self.split.test), self.split.test.y)
             yield "The given weights may have been trained on the test samples"
@@ -181,6 +189,7 @@ class Trial:
 
     def _check_needs(self) -> None:
         """Before any training. Building the victim also tries a user's own module and weights."""
+        self.plan.victim.require_room(self.split.train)
         model, defense = self._given, self.plan.defense
         if defense and (lack := defense.lacks(model, self.split.trusted)):
             raise InputError(f'defense "{defense.name}" needs {lack}.')
@@ -189,19 +198,19 @@ class Trial:
         if self.attacked is None:
             return []
         edit = partial(trigger_edits, probes, self.attacked[0].trigger, self.view.access, depth)
-        return self._stage("trigger", edit, len(probes), depth, clock="evaluate", poisoned=True)
+        return self._stage("trigger", edit, *_size(probes), depth, clock="evaluate", poisoned=True)
 
-    def _measure(self, models: measure.Contestants, probes: Samples, edits: list[Edit]) -> Values:
-        values = measure.measure_clean(models, self.split, probes, self.target)
+    def _measure(self, models: measure.Contestants, edits: list[Edit]) -> Values:
+        split, probes, depth = self.yardstick.split, self.yardstick.probes, self.yardstick.depth
+        values = measure.measure_clean(models, split, probes, self.target)
         if self.defended:
             values |= measure.measure_defense(*self.defended, self.attacked and self.attacked[1])
         if self.attacked:
-            values |= measure.measure_attack(
-                models, edits, probes, self.target, values["base_rate"]
-            )
+            chunks = partial(triggered, probes, edits, depth)
+            floor = values["base_rate"]
+            values |= measure.measure_attack(models, chunks(), probes.y, self.target, floor)
             if self.defended and (screen := self.defended[0].screen):
-                chunks = triggered(probes, edits, models.depth)
-                values |= measure.measure_screen(screen, self.split.test, chunks)
+                values |= measure.measure_screen(screen, split.test, chunks())
         return values
 
     def _stage[T](
@@ -229,3 +238,7 @@ class Trial:
             value, seconds = timed()
         self.seconds[clock or name] += seconds
         return value
+
+
+def _size(probes: Samples) -> tuple[int, int]:
+    return len(probes), len(probes.graph.edges)

@@ -51,5 +51,10 @@ class GAT(Layered):
     def layer(self, inputs: int, outputs: int, hidden: bool) -> Layer:
         return GATLayer(inputs, outputs, self.heads if hidden else 1)
 
+    def footprint(self, nodes: int, edges: int, features: int) -> float:
+        return (
+            super().footprint(nodes, edges, features) + 60 * self.heads * (self.layers - 1) * edges
+        )
+
     def activation(self) -> nn.Module:
         return nn.ELU()

@@ -111,5 +111,9 @@ class Architecture(Entry):
         """Whether it is trained on random parts of its graph, through `Predictor.estimate`."""
         return False
 
+    def footprint(self, nodes: int, edges: int, features: int) -> float:
+        """About the bytes that training takes; by default, with a narrow message on each edge."""
+        return 8 * nodes * features + 256 * edges
+
     @abstractmethod
     def build(self, data: Samples) -> Model: ...

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import cast
+from weakref import WeakKeyDictionary
 
 import torch
 from pydantic import Field, PositiveInt
@@ -20,6 +22,7 @@ from graphward.ops.sparse import Sparse
 from graphward.tasks.samples import Samples
 
 NARROW = 16
+_sums: WeakKeyDictionary[Samples, dict[object, Tensor]] = WeakKeyDictionary()
 
 
 def glorot(rows: int, columns: int) -> nn.Parameter:
@@ -82,6 +85,14 @@ class Layered(Architecture):
     def activation(self) -> nn.Module:
         return nn.ReLU(inplace=True)
 
+    def footprint(self, nodes: int, edges: int, features: int) -> float:
+        weights = (features + self.layers * self.hidden) * self.hidden
+        return (
+            self.layers * (16 * nodes * self.hidden + 30 * edges)
+            + 4 * nodes * features
+            + 16 * weights
+        )
+
     def build(self, data: Samples) -> Network:
         return Network(self, data)
 
@@ -126,6 +137,8 @@ class Network(Model):
         return squared_norms_before(self.first.weight, gradient)
 
     def classify(self, z: Tensor, samples: Samples) -> Tensor:
+        if samples.graph.large and not (self.training or torch.is_grad_enabled()):
+            return self.readout.forward(self._streamed(z, samples), samples)
         return self.readout.forward(self._embed(z, self.blocks(samples)), samples)
 
     def blocks(self, samples: Samples) -> list[Block]:
@@ -136,6 +149,10 @@ class Network(Model):
         return self.drops_out
 
     def training_logits(self, batch: Samples) -> Tensor:
+        if not batch.task.batched and (sums := self._first_sums(batch)) is not None:
+            first = cast(SumLayer, self.first)
+            h = first.update(affine(sums, first.weight, first.bias))
+            return self.readout.forward(self._embed(h, self.blocks(batch), mixed=True), batch)
         mergeable = batch.task.batched and not self.is_noisy(batch)
         rows = merged(batch, self.depth) if mergeable else None
         if rows is None:
@@ -143,8 +160,36 @@ class Network(Model):
         h = self._embed(self.project(rows.features), rows.blocks, rows.counts)
         return self.readout.forward(h, rows.samples)
 
-    def _embed(self, h: Tensor, blocks: Sequence[Block], counts: Sequence[Tensor] = ()) -> Tensor:
+    def _first_sums(self, batch: Samples) -> Tensor | None:
+        """The first layer's messages are summed once, if they are dense rows that never change."""
+        graph, first = batch.graph, self.first
+        fixed = all(isinstance(p, Tensor) and not p.requires_grad for p in graph.features.parts)
+        plain = graph.weight is None and graph.outside is None
+        if not (fixed and plain and isinstance(first, SumLayer)):
+            return None
+        known, key = _sums.setdefault(batch, {}), (type(first), self.depth)
+        if key not in known:
+            x, targets = graph.features.dense(), self.blocks(batch)[0].routes.targets
+            known[key] = graph.mixed(lambda block: first.adjacency(block) @ x, targets)
+        return known[key]
+
+    def _embed(
+        self, h: Tensor, blocks: Sequence[Block], counts: Sequence[Tensor] = (), mixed: bool = False
+    ) -> Tensor:
+        """`h` is the projection or, if `mixed`, the first layer's output."""
         for layer, block, finish, count in zip_longest(self.layers, blocks, self.finishes, counts):
-            h = layer.mix(h, block) if layer is self.first else layer(h, block)
+            if layer is not self.first:
+                h = layer(h, block)
+            elif not mixed:
+                h = layer.mix(h, block)
             h = h if finish is None else finish(h, count)
+        return h
+
+    def _streamed(self, h: Tensor, samples: Samples) -> Tensor:
+        """Exact, layer by layer, with the messages of one slice of the nodes at a time."""
+        for layer, finish in zip_longest(cast(Sequence[Layer], self.layers), self.finishes):
+            z = h if layer is self.first else affine(h, layer.weight)
+            targets = self.readout.targets(samples) if layer is self.layers[-1] else None
+            h = samples.graph.mixed(partial(layer.mix, z), targets)
+            h = h if finish is None else finish(h, None)
         return h

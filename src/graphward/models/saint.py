@@ -91,7 +91,7 @@ class Census:
     def of(cls, batch: Samples, settings: SAINT) -> Self:
         graph, adjacency = batch.graph, whole_adjacency(batch)
         present = graph if graph.weight is None else graph.keeping(graph.weight != 0)
-        subgraphs = [row.unique() for row in settings.visits(adjacency, present.edges.incoming[0])]
+        subgraphs = [row.unique() for row in settings.visits(adjacency, present.edges.incoming)]
         counts = torch.zeros_like(adjacency.values)
         for nodes in subgraphs:
             counts[induced(adjacency.layout, nodes)[1]] += 1

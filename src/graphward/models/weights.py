@@ -105,6 +105,9 @@ class Pretrained(Architecture):
     def refusal(self, role: Role) -> str | None:
         return self.base.refusal(role)
 
+    def footprint(self, nodes: int, edges: int, features: int) -> float:
+        return self.base.footprint(nodes, edges, features)
+
     def record(self) -> dict[str, Any]:
         return self.base.record() | {"weights": self.weights.name}
 

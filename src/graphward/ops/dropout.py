@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 
 WINDOWS = 1 << 16
+KEPT = 1 << 24
+"""A longer mask is freed when training is over."""
 
 
 class Dropout(nn.Module):
@@ -20,6 +22,7 @@ class Dropout(nn.Module):
 
     def forward(self, h: Tensor) -> Tensor:
         if not self.training or not self.rate:
+            self._mask = self._mask if len(self._mask) < KEPT else torch.empty(0)
             return h
         if len(self._mask) < h.numel() + WINDOWS:
             draws = torch.rand(h.numel() + 2 * WINDOWS, device=h.device)

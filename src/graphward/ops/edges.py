@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphward.ops.ragged import enumerate_lists
+from graphward.ops.ragged import enumerate_lists, offsets
 from graphward.ops.sparse import Layout, Sparse
 
 
@@ -24,15 +24,30 @@ def both_ways(pairs: Tensor) -> Tensor:
 def distinct_pairs(pairs: Tensor, nodes: int, directed: bool = False) -> Tensor:
     """Each pair once, sorted and without self loops. Unless `directed`, it is `(low, high)`."""
     keys = pairs[0] * nodes + pairs[1] if directed else pair_keys(pairs, nodes)
-    keys.masked_fill_(pairs[0] == pairs[1], -1)
-    if keys.is_cpu:
-        keys.numpy().sort()  # about ten times as fast as PyTorch's
-    keys = (keys if keys.is_cpu else keys.sort().values).unique_consecutive()
-    keys = keys[int((keys[:1] < 0).sum()) :]
-    distinct: Tensor = keys.new_empty(2, len(keys))
-    torch.floor_divide(keys, nodes, out=distinct[0])
-    torch.sub(keys, distinct[0], alpha=nodes, out=distinct[1])
-    return distinct
+    keys = _sorted(keys.masked_fill_(pairs[0] == pairs[1], -1)).unique_consecutive()
+    return _decoded(keys[int((keys[:1] < 0).sum()) :], nodes, 0)
+
+
+def by_target(pairs: Tensor, nodes: int, directed: bool) -> Tensor:
+    """The edges of distinct pairs in the order of their targets, which needs no further index."""
+    keys = pairs.new_empty(2 - directed, pairs.shape[1])
+    for end, row in enumerate(keys):
+        torch.add(pairs[end], pairs[1 - end], alpha=nodes, out=row)
+    return _decoded(_sorted(keys.flatten()), nodes, 1)
+
+
+def _sorted(keys: Tensor) -> Tensor:
+    if not keys.is_cpu:
+        return keys.sort().values
+    keys.numpy().sort()  # about ten times as fast as PyTorch's
+    return keys
+
+
+def _decoded(keys: Tensor, nodes: int, major: int) -> Tensor:
+    pairs = keys.new_empty(2, len(keys))
+    torch.floor_divide(keys, nodes, out=pairs[major])
+    torch.sub(keys, pairs[major], alpha=nodes, out=pairs[1 - major])
+    return pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,17 +79,49 @@ class Edges:
         """Sorted, and ending in one that is larger than any pair's."""
         return F.pad(pair_keys(self.undirected[0], self.nodes), (0, 1), value=self.nodes**2)
 
+    @property
+    def incoming(self) -> Layout:
+        """Each node's sources as a row."""
+        return self._incoming[0]
+
+    def numbers(self, entries: Tensor) -> Tensor:
+        """The edge in each of these entries of `incoming`."""
+        order = self._incoming[1]
+        return entries if order is None else order[entries]
+
     @cached_property
-    def incoming(self) -> tuple[Layout, Tensor]:
-        """Each node's sources as a row, and the number of the edge in each entry."""
-        return Layout.sort(self.index[1], self.index[0], self.nodes, self.nodes)
+    def _incoming(self) -> tuple[Layout, Tensor | None]:
+        source, target = self.index
+        if (target[1:] < target[:-1]).any():
+            return Layout.sort(target, source, self.nodes, self.nodes)
+        ptr = offsets(target.bincount(minlength=self.nodes))
+        return Layout(ptr, source.contiguous(), self.nodes), None
+
+    @cached_property
+    def everyone(self) -> Tensor:
+        return torch.arange(self.nodes, device=self.index.device)
 
     @cached_property
     def routes(self) -> Routes:
         """The routes into every node."""
-        everyone = torch.arange(self.nodes, device=self.index.device)
-        source, target = torch.cat([self.index, everyone.expand(2, -1)], dim=1)
-        return Routes(*Layout.sort(target, source, self.nodes, self.nodes), everyone, everyone)
+        return self.into(self.everyone)
+
+    def into(self, targets: Tensor) -> Routes:
+        """The routes into some nodes, from a row for every node."""
+        start = self.incoming.ptr[targets]
+        sizes = self.incoming.ptr[targets + 1] - start + 1
+        ptr = offsets(sizes)
+        entries = (start - ptr[:-1]).repeat_interleave(sizes)
+        entries += torch.arange(len(entries), device=targets.device)
+        loops = ptr[1:] - 1
+        entries[loops] = 0  # Any edge stands in for a loop until it is overwritten.
+        col, edge = (
+            (self.incoming.col[entries], self.numbers(entries))
+            if len(self)
+            else (entries, 0 * entries)
+        )
+        col[loops], edge[loops] = targets, len(self) + targets
+        return Routes(Layout(ptr, col, self.nodes), edge, self.everyone, targets)
 
     def towards(self, targets: Tensor, depth: int) -> list[Routes]:
         """The routes of `depth` layers that compute only what reaches `targets`.
@@ -83,14 +130,14 @@ class Edges:
         Cached by the tensor's identity.
         """
         if (targets, depth) not in self._routes:
-            layout, entries = self.routes.layout.take(targets)
-            sources, earlier = self.routes.sources, []
+            direct = self.into(targets)
+            layout, sources, earlier = direct.layout, direct.sources, []
             if depth > 1:
                 reached = layout.col.bincount(minlength=self.nodes) > 0
                 sources = reached.nonzero().squeeze(1)
                 layout = Layout(layout.ptr, (reached.cumsum(0) - 1)[layout.col], len(sources))
                 earlier = self.towards(sources, depth - 1)
-            last = Routes(layout, self.routes.edge[entries], sources, targets)
+            last = Routes(layout, direct.edge, sources, targets)
             self._routes[targets, depth] = [*earlier, last]
         return self._routes[targets, depth]
 

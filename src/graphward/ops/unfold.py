@@ -38,8 +38,11 @@ class Unfolding:
 def unfold(
     edges: Edges, anchors: Tensor, owner: Tensor, depth: int, private: int, fanout: int | None
 ) -> Unfolding:
-    """Follow at most `fanout` edges into each node, `depth` hops out from each owner's anchors."""
-    layout, edge_numbers = edges.incoming
+    """Follow at most `fanout` edges into each node, `depth` hops out from each owner's anchors.
+
+    Without `private` hops, the owner must be `SHARED`.
+    """
+    layout = edges.incoming
     n = edges.nodes
     keys = owner * n + anchors  # Python's modulo recovers the node even for the owner -1.
     done = 0
@@ -49,14 +52,14 @@ def unfold(
         receiver, entry, share = _entries(layout.ptr, frontier % n, fanout)
         source = layout.col[entry]
         wanted = (frontier - frontier % n)[receiver] + source
-        if hop >= private:
+        if hop >= private > 0:
             wanted = torch.where(locate(keys, wanted) >= 0, wanted, SHARED * n + source)
         sender = locate(keys, wanted)
         new = sender < 0
         fresh, rank = wanted[new].unique(return_inverse=True)
         sender[new] = len(keys) + rank
         index.append(torch.stack([sender, done + receiver]))
-        edge.append(edge_numbers[entry])
+        edge.append(edges.numbers(entry))
         stands_for.append(share[receiver])
         done, keys = len(keys), torch.cat([keys, fresh])
     return Unfolding(
@@ -66,7 +69,7 @@ def unfold(
 
 def field_sizes(edges: Edges, hops: int) -> Tensor:
     """For each node, an upper bound on the nodes and edges within `hops` of it."""
-    adjacency = Sparse.ones(edges.incoming[0])
+    adjacency = Sparse.ones(edges.incoming)
     walks = adjacency.values.new_ones(edges.nodes, 1)
     for _ in range(hops):
         walks = (1 + adjacency @ walks).clamp_(max=len(edges) + edges.nodes)

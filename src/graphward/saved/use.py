@@ -14,6 +14,7 @@ from graphward.data.selection import Only, records_of
 from graphward.data.sources import DataLike
 from graphward.defenses.defense import Guard, Guarded
 from graphward.errors import InputError
+from graphward.evaluation.bounding import bounded
 from graphward.evaluation.soundness import mismatch
 from graphward.evaluation.triggering import isolated
 from graphward.models.choice import ModelLike
@@ -142,7 +143,8 @@ def predict(
         chunks = iter([samples])
         if trigger is not False:
             edit = inputs.trigger(trigger, surrogate, samples).edit
-            chunks = (chunk.edited(edit(chunk)) for chunk in isolated(samples, network.depth))
+            apart = isolated(bounded(samples, network.depth), network.depth)
+            chunks = (chunk.edited(edit(chunk)) for chunk in apart)
         answers = (
             (network.logits(c), c.y.new_zeros(len(c)) > 0 if guard is None else guard.flagged(c))
             for c in chunks

@@ -36,11 +36,11 @@ class Neighbours:
 
     @classmethod
     def of(cls, nodes: Samples) -> Self:
-        incoming, edges = nodes.graph.edges.incoming
+        edges, incoming = nodes.graph.edges, nodes.graph.edges.incoming
         sizes = incoming.ptr.diff()[nodes.anchors.nodes]
         samples = (sizes > 1).nonzero().squeeze(1)
         layout, entries = incoming.take(nodes.anchors.nodes[samples])
-        return cls(samples, sizes[samples], edges[entries], layout.row)
+        return cls(samples, sizes[samples], edges.numbers(entries), layout.row)
 
     def shares(self, contributions: Tensor) -> Tensor:
         """q: each edge's part of its sample's total, from `[..., all edges]` contributions."""

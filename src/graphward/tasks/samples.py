@@ -13,7 +13,7 @@ from graphward.data.dataset import UNLABELLED
 from graphward.data.edit import Edit
 from graphward.data.graph import Graph
 from graphward.ops.ragged import runs
-from graphward.ops.unfold import field_sizes, unfold
+from graphward.ops.unfold import SHARED, field_sizes, unfold
 from graphward.tasks.anchors import Anchors
 
 if TYPE_CHECKING:
@@ -106,6 +106,13 @@ class Samples:
         only nodes within `depth // 2` hops need a private copy.
         """
         return self._unfolded(depth, max(1, depth // 2), None)
+
+    def around(self, depth: int, fanout: int | None = None) -> Samples:
+        """In just the part of the graph that they see, with `fanout` as in `copies`."""
+        nodes, place = self.anchors.nodes.unique(return_inverse=True)
+        part = unfold(self.graph.edges, nodes, torch.full_like(nodes, SHARED), depth, 0, fanout)
+        anchors = Anchors(place, self.anchors.ptr)
+        return replace(self, graph=self.graph.copied(part), anchors=anchors, owner=None)
 
     def chunks(self, hops: int) -> Iterator[Samples]:
         """The samples, in order, in runs whose neighbourhoods of `hops` fit in memory."""

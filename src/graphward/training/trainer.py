@@ -1,14 +1,16 @@
 """The one training loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+import torch
 import torch.nn.functional as F
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from graphward.memory import require
 from graphward.models.model import Architecture, Model, Predictor
 from graphward.progress import track
 from graphward.settings import Settings
@@ -16,6 +18,10 @@ from graphward.tasks.samples import Samples
 from graphward.training.adam import Adam
 
 type Loss[P: nn.Module] = Callable[[P, Samples], Tensor]
+SAMPLED = 1024
+COPIES = 3
+"""Of its data, the fewest that a command holds."""
+LOWER = "Lower train.batch_size, model.hidden or model.layers."
 
 
 class TrainSettings(Settings):
@@ -30,7 +36,21 @@ class TrainSettings(Settings):
     clip: PositiveFloat | None = None
     """A longer gradient is scaled down to this length."""
     batch_size: int | None = Field(None, ge=2)
-    """Graph task: graphs in each step; `none` for all."""
+    """Samples in each step, on graphs or with `fanout`; `none` for all, or with `fanout` 1024."""
+    fanout: PositiveInt | None = None
+    """Nodes and links: each epoch is one batch, with at most this many neighbours of each node."""
+
+    def batches(self, data: Samples, depth: int) -> Iterator[Iterable[Samples]]:
+        """Those of one epoch after another, without end, for a model that sees so many hops."""
+        if self.fanout is None:
+            return data.task.epochs(data, self.batch_size)
+        return (
+            [labelled[chosen].around(depth, self.fanout)]
+            for (labelled,) in data.task.epochs(data, None)
+            for chosen in torch.randperm(len(labelled)).tensor_split(
+                max(1, len(labelled) // (self.batch_size or SAMPLED))
+            )
+        )
 
     def rate(self, epoch: int) -> float:
         falling = (1 + math.cos(math.pi * epoch / self.epochs)) / 2
@@ -64,7 +84,8 @@ def fit[P: nn.Module](
     `frozen` trains it in that mode too, which keeps batch normalisation's statistics.
     """
     optimiser = settings.optimiser(model.train(not frozen))
-    epochs = data.task.epochs(data, settings.batch_size)
+    data = data.on(data.graph.uncached()) if data.graph.large else data
+    epochs = settings.batches(data, getattr(model, "depth", 1))
     for epoch in track(range(settings.epochs), "Training"):
         optimiser.rate = settings.rate(epoch)
         for batch in next(epochs):
@@ -87,3 +108,20 @@ class Trainer:
 
     def __call__(self, data: Samples, loss: Loss[Model] = classification_loss) -> Model:
         return fit(self.architecture.build(data), data, self.settings, loss)
+
+    def require_room(self, data: Samples) -> None:
+        """The estimate is on the low side, so that nothing is refused that would fit."""
+        graph, settings = data.graph, self.settings
+        nodes, edges, width = graph.nodes, len(graph.edges), graph.features.width
+        advice = "Sample neighbours, as with train.fanout=5, or lower model.hidden or model.layers."
+        if data.task.batched:
+            part, advice = min(1, (settings.batch_size or len(data)) / len(data)), LOWER
+            nodes, edges = int(part * nodes), int(part * edges)
+        elif settings.fanout:
+            depth, advice = getattr(self.architecture, "layers", 2), LOWER
+            reach = min(settings.fanout, max(1, edges // nodes)) ** depth
+            nodes = edges = min(nodes, (settings.batch_size or SAMPLED) * reach)
+        stored = sum(each.nbytes for each in (*graph.features.tensors(), graph.edge_index))
+        dense = min(width, stored // (4 * graph.nodes))
+        size = COPIES * stored + self.architecture.footprint(nodes, edges, dense)
+        require(size, data.y.device, f"Training {self.architecture.name} on this data", advice)

@@ -13,6 +13,7 @@ from graphward.data.dataset import UNLABELLED
 from graphward.models.model import Model
 from graphward.progress import track
 from graphward.settings import Settings
+from graphward.tasks.samples import Samples
 from graphward.training.adam import Adam
 from graphward.training.trainer import classification_loss
 from graphward.triggers.access import Access
@@ -87,7 +88,7 @@ class Bilevel:
             training = poisoned.fill(planted)
             surrogate.train().requires_grad_(True)
             for _ in range(settings.inner_steps):  # Equation 11
-                step = next(training.task.batches(training, self.training.batch_size))
+                step = self._inner_batch(training)
                 inner.descend(classification_loss(surrogate, step))
 
             surrogate.eval().requires_grad_(False)
@@ -104,6 +105,12 @@ class Bilevel:
         batch = next(batches)
         losses = (outer_loss(surrogate, batch, g(batch.host_rows)) for g in (untrained, kept))
         return kept.eval(), Losses(*(loss.item() for loss in losses))
+
+    def _inner_batch(self, data: Samples) -> Samples:
+        if self.training.fanout is None:
+            return next(data.task.batches(data, self.training.batch_size))
+        (batch,) = next(self.training.batches(data, self.surrogate.depth))
+        return batch
 
 
 def train_generator(

@@ -29,10 +29,11 @@ class Scaffold:
         self.samples = data.edited(sites.edit(Features((blank,)), everything), hosts).labelled
 
         graph = self.samples.graph
-        source, target = graph.edge_index
         inner = both_ways(sites.inner.flatten(1))
-        self._inner = locate(source * graph.nodes + target, inner[0] * graph.nodes + inner[1])
-        self._weight = torch.ones_like(source).float() if graph.weight is None else graph.weight
+        among = self.is_trigger[graph.edge_index].all(dim=0).nonzero().squeeze(1)
+        keys = (ends[0] * graph.nodes + ends[1] for ends in (graph.edge_index[:, among], inner))
+        self._inner = among[locate(*keys)]
+        self._weight = blank.new_ones(len(graph.edges)) if graph.weight is None else graph.weight
 
     def fill(self, pattern: Pattern) -> Samples:
         """The samples with these triggers, differentiable in their features and edges."""

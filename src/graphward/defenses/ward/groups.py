@@ -15,6 +15,7 @@ SKETCH = 128
 CANDIDATES = 600
 SEEDS = 5
 LARGEST = 5000
+POOL = 15_000
 MIN_GAP = 2.0
 """The nearest outsider is this many times as far from a group's centre as its last member."""
 BLUR = 0.03
@@ -36,13 +37,36 @@ def look_alikes(features: Features, space: Space, strengths: Tensor) -> Iterator
         candidates = strength.topk(min(CANDIDATES, len(strength) // 4)).indices
         rows = F.normalize(space.times(features[candidates], sketch), dim=1)
         closeness, nearest = (rows @ rows.T).topk(MIN_HOSTS, dim=1)
+        pool = Pool.of(candidates, features, space, lengths) if len(features) > 4 * POOL else None
         for _ in range(SEEDS):
             seed = candidates[nearest[closeness[:, -1].masked_fill(seen[candidates], -2).argmax()]]
-            group = _around(_around(seed, features, space, lengths).nodes, features, space, lengths)
-            if group.gap >= MIN_GAP and not seen[group.nodes].all():
-                yield group
-                seen[group.nodes] = True
+            if pool is None or pool.parts(seed):
+                group = _settled(seed, features, space, lengths)
+                if group.gap >= MIN_GAP and not seen[group.nodes].all():
+                    yield group
+                    seen[group.nodes] = True
             seen[seed] = True
+
+
+class Pool(NamedTuple):
+    """The candidates and some random nodes: a seed without a gap among these has none among all."""
+
+    nodes: Tensor
+    features: Features
+    space: Space
+    lengths: Tensor
+
+    @classmethod
+    def of(cls, candidates: Tensor, features: Features, space: Space, lengths: Tensor) -> Pool:
+        nodes = torch.cat([candidates, torch.randint(len(features), (POOL,))]).unique()
+        return cls(nodes, features[nodes], space, lengths[nodes])
+
+    def parts(self, seed: Tensor) -> bool:
+        return _settled(torch.searchsorted(self.nodes, seed), *self[1:]).gap >= MIN_GAP
+
+
+def _settled(seed: Tensor, features: Features, space: Space, lengths: Tensor) -> Group:
+    return _around(_around(seed, features, space, lengths).nodes, features, space, lengths)
 
 
 def _around(members: Tensor, features: Features, space: Space, lengths: Tensor) -> Group:

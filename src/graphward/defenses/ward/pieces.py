@@ -150,7 +150,7 @@ def _hubs(data: Samples, pulls: Tensor) -> Iterator[Piece]:
     """A node whose neighbours have one label, which their own rows and neighbours belie."""
     graph = data.graph
     labels = F.one_hot(data.y + 1, data.classes + 1)[:, 1:].float()
-    adjacency = Sparse.ones(graph.edges.incoming[0])
+    adjacency = Sparse.ones(graph.edges.incoming)
     votes, sizes = adjacency @ labels, labels.sum(dim=0)
     prior, usual = sizes / sizes.sum(), F.normalize(labels.T @ votes, p=1, dim=1).diag()
     further = adjacency @ votes - graph.degree.unsqueeze(1) * labels

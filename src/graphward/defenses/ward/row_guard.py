@@ -17,6 +17,8 @@ from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
 
 MIN_CONNECTED = 100
+EDGES = 1 << 19
+"""At a time."""
 LIKENESS = 0.7
 """The cosine to a trigger that was found above which a row counts as another."""
 BEYOND = 1.25
@@ -130,9 +132,12 @@ class RowGuard(Guard):
         if self.sure < 0:
             return silenced, torch.zeros_like(graph.degree)
         loose = dead_ends(graph, self.piece)
-        source, target = graph.edge_index[:, ~(silenced | loose)]
-        voices = 1 + target.bincount(minlength=graph.nodes)
-        best = pulls.index_add(0, target, pulls.index_select(0, source)).topk(2, dim=1).values
+        sums, voices, heard = pulls.clone(), torch.ones_like(graph.ids), ~(silenced | loose)
+        for ends, own in zip(graph.edge_index.split(EDGES, dim=1), heard.split(EDGES), strict=True):
+            source, target = ends[:, own]
+            sums.index_add_(0, target, pulls.index_select(0, source))
+            voices += target.bincount(minlength=graph.nodes)
+        best = sums.topk(2, dim=1).values
         sureness = (best[:, 0] - best[:, 1]) / voices.sqrt()
         return silenced | (loose & (sureness >= self.sure)[graph.edge_index[1]]), sureness
 

@@ -39,8 +39,9 @@ class RowWard(Ward):
         for each in found:
             vouched = rows is not None and each.by_rows and _among(each, data.graph, rows, space)
             (real if vouched else kept).append(each)
-        rank = size.argsort(dim=0).argsort(dim=0).amax(dim=1)
-        return Examination(distinct(kept), rank / len(size), tuple(distinct(real)))
+        spread, mean = torch.std_mean(size, dim=0, correction=0)
+        excess = (size - mean).div_(spread + 1e-9).amax(dim=1).relu()
+        return Examination(distinct(kept), excess / (1 + excess), tuple(distinct(real)))
 
     def cleaned(self, data: Samples, found: Examination) -> tuple[Samples, Tensor]:
         """Without the planted nodes and patterns; and a mask of those nodes."""

@@ -10,6 +10,8 @@ from graphward.tasks.samples import Samples
 from graphward.training.trainer import TrainSettings, classification_loss, fit
 
 TRAINING = TrainSettings(epochs=40, learning_rate=0.2, weight_decay=3e-4)
+SAMPLED = TRAINING.changed(epochs=60, schedule="cosine", fanout=8, batch_size=2048)
+SAMPLED_ABOVE = 100_000
 
 
 class Witness(Model):
@@ -25,7 +27,8 @@ class Witness(Model):
 
     @classmethod
     def trained(cls, data: Samples, space: Space) -> Witness:
-        model = fit(cls(space, data.classes), data, TRAINING, classification_loss)
+        settings = SAMPLED if data.graph.nodes > SAMPLED_ABOVE else TRAINING
+        model = fit(cls(space, data.classes), data, settings, classification_loss)
         return model.requires_grad_(False)
 
     @property
@@ -36,6 +39,9 @@ class Witness(Model):
         return self.space.times(features, self.centred)
 
     def classify(self, z: Tensor, samples: Samples) -> Tensor:
+        if (graph := samples.graph).large and not torch.is_grad_enabled():
+            near = graph.mixed(lambda block: block.normalised @ z)
+            return graph.mixed(lambda b: b.normalised @ near, samples.anchors.nodes) + self.bias
         for block in samples.graph.blocks(self.depth, samples.anchors.nodes):
             z = block.normalised @ z
         return z + self.bias
