@@ -26,6 +26,9 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks.loading
 	$(BIN)/python -m benchmarks.sweeps
 	$(BIN)/python -m benchmarks.ward_cost
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.kernels
+	$(BIN)/python -m benchmarks.scale
 
 figures: $(READY)
 	$(BIN)/python -m benchmarks.studies

@@ -14,6 +14,7 @@ from graphward.reports.terminal import setting_rows
 from graphward.tasks import TASKS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TIMINGS = "speed", "sweeps", "loading", "ward-cost", "scale", "commands", "kernels"
 
 
 def settings_table(entry, prefix=""):
@@ -56,7 +57,7 @@ def timings(study):
 def tables():
     return {
         "metrics": metrics,
-        **{study: partial(timings, study) for study in ("speed", "sweeps", "loading", "ward-cost")},
+        **{study: partial(timings, study) for study in TIMINGS},
         "methods": lambda: methods.table(read_rows("methods")),
         "settings-dataset": partial(section, "dataset", Reading),
         **{kind: partial(catalogue, kind) for kind in CATALOGUES},

@@ -108,6 +108,7 @@ CASES = (
     ("PubMed", "node", node_victim, TURNS),
     ("Cora", "link", link_victim, TURNS),
     ("AIDS", "graph", graph_victim, 1),
+    ("NCI1", "graph", graph_victim, 1),
 )
 
 

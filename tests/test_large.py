@@ -63,7 +63,9 @@ def test_prediction_in_slices_is_exact_and_keeps_no_routes(large, name):
 
 
 @pytest.mark.parametrize("name", ["gcn", "gin"])
-def test_summing_the_first_layer_once_changes_no_gradient(name):
+@pytest.mark.parametrize("edges", [10, 10_000])
+def test_summing_the_first_layer_once_changes_no_gradient(name, large, edges):
+    large(edges)
     data = random_nodes()[torch.arange(9)]
     data = data.on(replace(data.graph, features=Features((data.x,))))
     model = built(name, data).eval()
@@ -117,10 +119,13 @@ def test_a_whole_run_on_a_large_graph_says_how_it_departs(large):
     assert "the guard saw 2 hops" in " ".join(result.warnings)
 
 
-def test_ward_finds_the_same_by_its_shortcuts(monkeypatch):
+@pytest.mark.parametrize("name", ["a triangle with random labels", "10 columns"])
+def test_ward_finds_the_same_by_its_shortcuts(monkeypatch, name):
     monkeypatch.setattr("graphward.defenses.ward.groups.POOL", 300)
     monkeypatch.setattr("graphward.defenses.ward.witness.SAMPLED_ABOVE", 100)
-    data, planted = poisoned("a triangle with random labels")
+    monkeypatch.setattr("graphward.defenses.ward.patterns.LARGE", 100)
+    monkeypatch.setattr("graphward.ops.features.SHARED", 100)
+    data, planted = poisoned(name)
     assert {each.id for each in gw.scan(data, settings=QUICK).suspects} == set(planted.tolist())
 
 

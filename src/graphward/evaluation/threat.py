@@ -21,7 +21,7 @@ from graphward.triggers.access import Access
 from graphward.triggers.allowances import Perturbation, Reach, reach_of
 
 NORM_TOLERANCE = 1 + 1e-4
-SAMPLING = {"fanout": 8, "batch_size": 256}
+SAMPLING = {"fanout": 4, "batch_size": 256}
 
 
 class ThreatSettings(Settings):

@@ -149,10 +149,8 @@ class Network(Model):
         return self.drops_out
 
     def training_logits(self, batch: Samples) -> Tensor:
-        if not batch.task.batched and (sums := self._first_sums(batch)) is not None:
-            first = cast(SumLayer, self.first)
-            h = first.update(affine(sums, first.weight, first.bias))
-            return self.readout.forward(self._embed(h, self.blocks(batch), mixed=True), batch)
+        if not batch.task.batched and self._has_fixed_messages(batch):
+            return self._from_sums(batch)
         mergeable = batch.task.batched and not self.is_noisy(batch)
         rows = merged(batch, self.depth) if mergeable else None
         if rows is None:
@@ -160,28 +158,30 @@ class Network(Model):
         h = self._embed(self.project(rows.features), rows.blocks, rows.counts)
         return self.readout.forward(h, rows.samples)
 
-    def _first_sums(self, batch: Samples) -> Tensor | None:
-        """The first layer's messages are summed once, if they are dense rows that never change."""
-        graph, first = batch.graph, self.first
-        fixed = all(isinstance(p, Tensor) and not p.requires_grad for p in graph.features.parts)
+    def _has_fixed_messages(self, batch: Samples) -> bool:
+        graph = batch.graph
+        dense = all(isinstance(p, Tensor) and not p.requires_grad for p in graph.features.parts)
         plain = graph.weight is None and graph.outside is None
-        if not (fixed and plain and isinstance(first, SumLayer)):
-            return None
+        return dense and plain and isinstance(self.first, SumLayer) and self.depth > 1
+
+    def _from_sums(self, batch: Samples) -> Tensor:
+        """The first layer's messages are summed once. In a large graph it then needs no routes."""
+        graph, first = batch.graph, cast(SumLayer, self.first)
+        blocks = graph.blocks(self.depth - graph.large, self.readout.targets(batch))
         known, key = _sums.setdefault(batch, {}), (type(first), self.depth)
         if key not in known:
-            x, targets = graph.features.dense(), self.blocks(batch)[0].routes.targets
+            x, targets = graph.features.dense(), None if graph.large else blocks[0].routes.targets
             known[key] = graph.mixed(lambda block: first.adjacency(block) @ x, targets)
-        return known[key]
+        h = first.update(affine(known[key], first.weight, first.bias))
+        return self.readout.forward(self._embed(h, [None, *blocks[1 - self.depth :]]), batch)
 
     def _embed(
-        self, h: Tensor, blocks: Sequence[Block], counts: Sequence[Tensor] = (), mixed: bool = False
+        self, h: Tensor, blocks: Sequence[Block | None], counts: Sequence[Tensor] = ()
     ) -> Tensor:
-        """`h` is the projection or, if `mixed`, the first layer's output."""
+        """`h` is the projection or, without a first block, the first layer's output."""
         for layer, block, finish, count in zip_longest(self.layers, blocks, self.finishes, counts):
-            if layer is not self.first:
-                h = layer(h, block)
-            elif not mixed:
-                h = layer.mix(h, block)
+            if block is not None:
+                h = layer.mix(h, block) if layer is self.first else layer(h, block)
             h = h if finish is None else finish(h, count)
         return h
 

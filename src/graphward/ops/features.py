@@ -15,6 +15,8 @@ from graphward.ops.sparse import Sparse
 DENSE_SHARE = 1 / 3
 """A row with more non-zeros than this multiplies faster as part of a dense matrix."""
 CACHED = 1 << 18
+SHARED = 1 << 26
+"""Most of the rows of a table with more values are taken without a copy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +38,16 @@ class Features:
         return self._arranged([part @ weight for part in self.parts])
 
     def __getitem__(self, rows: Tensor) -> Features:
+        if (
+            sum(p.numel() for p in self.parts if isinstance(p, Tensor)) > SHARED
+            and 4 * len(rows) > 3 * self._stored
+        ):
+            return Features(self.parts, self._positions[rows])
         used, order = self._positions[rows].unique(return_inverse=True)
         parts, start = [], 0
         for part in self.parts:
             mine = used[(used >= start) & (used < start + len(part))] - start
-            parts.append(part if len(mine) == len(part) else part[mine])
+            parts.append(part if len(mine) == len(part) else _rows(part, mine))
             start += len(part)
         in_order = len(used) == len(order) and bool((order.diff() == 1).all())
         kept = tuple(part for part in parts if len(part)) or (parts[0],)
@@ -163,6 +170,10 @@ class Features:
     def _arranged(self, per_part: list[Tensor]) -> Tensor:
         table = per_part[0] if len(per_part) == 1 else torch.cat(per_part)
         return table if self.order is None else table.index_select(0, self.order)
+
+
+def _rows(part: Sparse | Tensor, rows: Tensor) -> Sparse | Tensor:
+    return part.index_select(0, rows) if isinstance(part, Tensor) else part[rows]
 
 
 def _lengths(part: Sparse | Tensor) -> Tensor:

@@ -10,6 +10,16 @@ def offsets(sizes: Tensor) -> Tensor:
     return F.pad(sizes.cumsum(0), (1, 0))
 
 
+def stable_order(keys: Tensor, bound: int) -> Tensor:
+    """The stable argsort of keys from 0 to `bound`. NumPy sorts them five times as fast."""
+    bits = len(keys).bit_length()
+    if not keys.is_cpu or bound.bit_length() + bits > 62:
+        return keys.argsort(stable=True)
+    packed = (keys << bits).add_(torch.arange(len(keys), device=keys.device))
+    packed.numpy().sort()
+    return packed.bitwise_and_((1 << bits) - 1)
+
+
 def enumerate_lists(sizes: Tensor) -> tuple[Tensor, Tensor]:
     """Each item's list and its place in it: `[2, 0, 1]` → `[0, 0, 2]`, `[0, 1, 0]`."""
     owner = torch.repeat_interleave(sizes)

@@ -11,10 +11,9 @@ from functools import cached_property
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from graphward.ops.ragged import offsets, take_lists
+from graphward.ops.ragged import offsets, stable_order, take_lists
 
 BAND = 1024
 """Rows of an operand that stay in a core's cache together."""
@@ -33,7 +32,7 @@ class Layout:
     @classmethod
     def sort(cls, row: Tensor, col: Tensor, height: int, width: int) -> tuple[Layout, Tensor]:
         """The layout of these entries, and the order in which it holds them."""
-        order = row.argsort(stable=True)
+        order = stable_order(row, height)
         return cls(offsets(row.bincount(minlength=height)), col[order], width), order
 
     @property
@@ -119,14 +118,9 @@ class Sparse:
 
 def _multiply(matrix: Sparse, dense: Tensor) -> Tensor:
     # Detached operands select the kernel that keeps nothing for a backward pass of its own.
-    return F.embedding_bag(
-        matrix.layout.col,
-        dense.detach().contiguous(),
-        matrix.layout.ptr,
-        mode="sum",
-        per_sample_weights=matrix.values.detach().contiguous(),
-        include_last_offset=True,
-    )
+    layout, rows = matrix.layout, dense.detach().contiguous()
+    values = matrix.values.detach().contiguous()
+    return torch.embedding_bag(rows, layout.col, layout.ptr, False, 0, False, values, True)[0]
 
 
 class _Product(torch.autograd.Function):

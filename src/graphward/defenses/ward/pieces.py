@@ -70,7 +70,9 @@ class Piece:
 
     def specimens(self, graph: Graph) -> Iterator[FixedTrigger]:
         """The parts at a few hosts, each from a node that touches its host."""
-        source, target = graph.edge_index[:, torch.isin(graph.edge_index[0], self.nodes)]
+        source, target = graph.edge_index[
+            :, (graph.renumbering(self.nodes) >= 0)[graph.edge_index[0]]
+        ]
         heads = self.nodes if self.adrift else source[torch.isin(target, self.hosts)]
         for nodes in heads[torch.randperm(len(heads))[:SPECIMENS]].unsqueeze(1):
             for _ in range(MAX_PIECE):

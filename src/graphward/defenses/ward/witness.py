@@ -10,7 +10,7 @@ from graphward.tasks.samples import Samples
 from graphward.training.trainer import TrainSettings, classification_loss, fit
 
 TRAINING = TrainSettings(epochs=40, learning_rate=0.2, weight_decay=3e-4)
-SAMPLED = TRAINING.changed(epochs=60, schedule="cosine", fanout=8, batch_size=2048)
+SAMPLED = TRAINING.changed(epochs=60, schedule="cosine", fanout=5, batch_size=1024)
 SAMPLED_ABOVE = 100_000
 
 
