@@ -19,11 +19,13 @@ DEEP = {
     "model.layers": 5,
     "model.hidden": 64,
     "model.dropout": 0,
-    "model.batch_norm": True,
+    "dataset.homophily": 0.8,
+    "dataset.signal": 1,
     "train.fanout": 3,
     "train.batch_size": 256,
     "train.epochs": 300,
 }
+"""Five rounds of averaging leave nothing to learn from at a low homophily."""
 ROWS = {
     "flickr": ("Flickr", None, {}),
     "arxiv": ("Arxiv", None, {}),
