@@ -130,6 +130,7 @@ def test_ward_finds_the_same_by_its_shortcuts(monkeypatch, name):
 
 
 def test_a_hub_is_followed_in_part_and_keeps_its_degree(monkeypatch):
+    monkeypatch.setattr("graphward.evaluation.bounding.HUB", 200)
     monkeypatch.setattr("graphward.evaluation.bounding.FANOUT", 50)
     data = gw.load("digits")
     spokes = torch.stack([torch.zeros(1000, dtype=torch.long), torch.arange(1, 1001)])
@@ -163,3 +164,13 @@ def test_data_that_cannot_fit_is_not_generated(monkeypatch):
     monkeypatch.setattr("graphward.memory.capacity", lambda _: 1e9)
     with pytest.raises(gw.InputError, match="synthetic graph needs about"):
         gw.inspect("synthetic", settings={"dataset.nodes": 10**7})
+
+
+def test_many_pairs_have_the_same_dots_and_gradients(monkeypatch):
+    pairs, h = trial(task="link").split.train, torch.randn(400, 8, requires_grad=True)
+    found = []
+    for limit in (10**6, 0):
+        monkeypatch.setattr("graphward.tasks.link.GATHERED", limit)
+        logits = pairs.task.from_module(h, pairs)
+        found.append((logits, *torch.autograd.grad(logits.square().mean(), h)))
+    torch.testing.assert_close(*found)

@@ -36,6 +36,7 @@ def from_arrays(
     arrays: Mapping[str, NDArray[Any]],
     directed: bool = False,
     sizes: Tensor | None = None,
+    x: Tensor | Features | None = None,
 ) -> Dataset:
     """Without `y` a graph serves only for links and for prediction. With `sizes` it is several."""
     if "edge_index" not in arrays or not arrays.keys() & {"x", "y"}:
@@ -46,9 +47,8 @@ def from_arrays(
         raise InputError(f"{name}: needs a node or more, and one label, for each graph.")
     nodes = len(y) if sizes is None else int(sizes.sum())
     edge_index = checked_edges(name, arrays["edge_index"], nodes)
-    if "x" in arrays:
-        x, origin = checked_features(name, arrays["x"], nodes), "x"
-    else:
+    x, origin = checked_features(name, arrays["x"], nodes) if "x" in arrays else x, "x"
+    if x is None:
         x, origin = torch.ones(nodes, 1), DEGREE_FEATURES if sizes is None else CONSTANT_FEATURE
     on_edges, *spare = [key for key in EXTRAS[:2] if key in arrays] or [""]
     attributes = _attributes(name, arrays.get(on_edges), edge_index.shape[1])

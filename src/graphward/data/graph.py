@@ -9,7 +9,7 @@ from torch import Tensor
 
 from graphward.data.attributes import EdgeAttributes
 from graphward.ops.block import Block
-from graphward.ops.edges import Edges, Routes, both_ways, by_target, distinct_pairs
+from graphward.ops.edges import Edges, Routes, both_ways, by_target, distinct_pairs, kept_columns
 from graphward.ops.features import Features
 from graphward.ops.ragged import runs
 from graphward.ops.unfold import Unfolding
@@ -112,7 +112,7 @@ class Graph:
         """With only some of its edges, given by a mask or by numbers."""
         return replace(
             self,
-            edges=Edges(self.edge_index[:, keep], self.nodes),
+            edges=Edges(kept_columns(self.edge_index, keep), self.nodes),
             weight=None if self.weight is None else self.weight[keep],
             attributes=self.attributes and self.attributes[keep],
         )
@@ -132,7 +132,7 @@ class Graph:
         inside = (position >= 0)[self.edge_index].all(dim=0)
         return Graph(
             self.features[nodes],
-            Edges(position[self.edge_index[:, inside]], len(nodes)),
+            Edges(position[kept_columns(self.edge_index, inside)], len(nodes)),
             self.ids[nodes],
             None if self.weight is None else self.weight[inside],
             None if self.outside is None else self.outside[nodes],

@@ -10,7 +10,8 @@ from graphward.tasks.samples import Samples
 from graphward.tasks.split import Split
 from graphward.training.seeds import seeded
 
-FANOUT = 2048
+HUB = 2048
+FANOUT = 512
 MAX_FIELD = 10_000
 """In a large graph, about the most nodes that one sample sees."""
 MAX_WORK = 1e9
@@ -23,7 +24,7 @@ def fanout_in(samples: Samples, depth: int) -> int | None:
         return None
     if samples.graph.large:
         return int(max(2, min(FANOUT, MAX_FIELD ** (1 / depth) + 1e-6)))
-    return FANOUT if samples.graph.degree.max() > FANOUT else None
+    return FANOUT if samples.graph.degree.max() > HUB else None
 
 
 def bounded(samples: Samples, depth: int) -> Samples:

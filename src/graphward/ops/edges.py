@@ -21,6 +21,15 @@ def both_ways(pairs: Tensor) -> Tensor:
     return torch.stack([pairs[0], pairs[1], pairs[1], pairs[0]]).view(2, -1)
 
 
+def kept_columns(pairs: Tensor, keep: Tensor) -> Tensor:
+    """`pairs[:, keep]`, for a mask or numbers, several times as fast."""
+    numbers = keep.nonzero().squeeze(1) if keep.dtype == torch.bool else keep
+    kept = pairs.new_empty(2, len(numbers))
+    for row, own in zip(pairs, kept, strict=True):
+        torch.index_select(row, 0, numbers, out=own)
+    return kept
+
+
 def distinct_pairs(pairs: Tensor, nodes: int, directed: bool = False) -> Tensor:
     """Each pair once, sorted and without self loops. Unless `directed`, it is `(low, high)`."""
     keys = pairs[0] * nodes + pairs[1] if directed else pair_keys(pairs, nodes)
@@ -88,6 +97,11 @@ class Edges:
         """The edge in each of these entries of `incoming`."""
         order = self._incoming[1]
         return entries if order is None else order[entries]
+
+    def weighing(self, values: Tensor) -> Sparse:
+        """`incoming`, with a value for each edge."""
+        layout, order = self._incoming
+        return Sparse(layout, values if order is None else values.index_select(0, order))
 
     @cached_property
     def _incoming(self) -> tuple[Layout, Tensor | None]:

@@ -66,10 +66,10 @@ class Features:
         if dense.sum() * 2 >= len(self):
             return Features((self.dense(),))
         if not dense.any():
-            return Features((self._sparse(),))
+            return Features((self.sparse(),))
         sparse_rows, dense_rows = (self[mask.nonzero().squeeze(1)] for mask in (~dense, dense))
         order = dense.argsort(stable=True).argsort()
-        return Features((sparse_rows._sparse(), dense_rows.dense()), order)
+        return Features((sparse_rows.sparse(), dense_rows.dense()), order)
 
     def tensors(self) -> Iterator[Tensor]:
         """All that it stores."""
@@ -105,6 +105,10 @@ class Features:
             for p in self.parts
         )
         return Features(tuple(parts), self.order)
+
+    def sums(self) -> Tensor:
+        """Of each row."""
+        return self._arranged([_sums(part) for part in self.parts])
 
     def mean(self) -> Tensor:
         """Of each column."""
@@ -163,7 +167,7 @@ class Features:
         device = first.device if isinstance(first, Tensor) else first.values.device
         return torch.arange(self._stored, device=device)
 
-    def _sparse(self) -> Sparse:
+    def sparse(self) -> Sparse:
         table = stacked([tidied(part) for part in self.parts])
         return table if self.order is None else table[self.order]
 
@@ -179,5 +183,10 @@ def _rows(part: Sparse | Tensor, rows: Tensor) -> Sparse | Tensor:
 def _lengths(part: Sparse | Tensor) -> Tensor:
     if isinstance(part, Tensor):
         return torch.linalg.vector_norm(part, dim=1)  # type: ignore[no-any-return]
-    squares = Sparse(part.layout, part.values.square())
-    return (squares @ part.values.new_ones(part.layout.width, 1)).sqrt().squeeze(1)
+    return _sums(Sparse(part.layout, part.values.square())).sqrt()
+
+
+def _sums(part: Sparse | Tensor) -> Tensor:
+    if isinstance(part, Tensor):
+        return part.sum(dim=1)
+    return (part @ part.values.new_ones(part.layout.width, 1)).squeeze(1)

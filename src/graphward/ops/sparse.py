@@ -33,7 +33,9 @@ class Layout:
     def sort(cls, row: Tensor, col: Tensor, height: int, width: int) -> tuple[Layout, Tensor]:
         """The layout of these entries, and the order in which it holds them."""
         order = stable_order(row, height)
-        return cls(offsets(row.bincount(minlength=height)), col[order], width), order
+        return cls(
+            offsets(row.bincount(minlength=height)), col.index_select(0, order), width
+        ), order
 
     @property
     def height(self) -> int:

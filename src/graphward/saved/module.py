@@ -13,6 +13,7 @@ from graphward.defenses.defense import Guard
 from graphward.errors import InputError
 from graphward.models.adapter import Adapter
 from graphward.models.model import Model
+from graphward.ops.edges import kept_columns
 from graphward.ops.features import Features
 from graphward.saved.audits import Repair
 from graphward.tasks.samples import Samples
@@ -118,8 +119,8 @@ def _changes(
         return changed, None
     (source, target), (start, end) = given["edge_index"], after.edge_index
     lost_one = after.degree < before.degree
-    doubtful = (lost_one[target] & (source != target)).nonzero().squeeze(1)
-    left = (start * after.nodes + end)[lost_one[end]]
+    doubtful = (lost_one.index_select(0, target) & (source != target)).nonzero().squeeze(1)
+    left = (start * after.nodes + end)[lost_one.index_select(0, end)]
     stays = torch.isin(source[doubtful] * after.nodes + target[doubtful], left)
     keep = torch.ones_like(source, dtype=torch.bool).index_copy_(0, doubtful, stays)
-    return changed | {"edge_index": given["edge_index"][:, keep]}, keep
+    return changed | {"edge_index": kept_columns(given["edge_index"], keep)}, keep

@@ -13,6 +13,7 @@ from graphward.data.edit import Edit
 from graphward.data.graph import Graph
 from graphward.errors import InputError
 from graphward.ops.edges import distinct_pairs, pair_keys
+from graphward.ops.sparse import Layout
 from graphward.tasks.anchors import Anchors
 from graphward.tasks.samples import Samples
 from graphward.tasks.split import Split, SplitSettings
@@ -21,6 +22,8 @@ from graphward.tasks.task import Readout, Task
 CLASSES = ("unlinked", "linked")
 UNLINKED, LINKED = range(2)
 BUDGET_SHARE = 0.01
+GATHERED = 50_000
+"""The rows of more pairs outgrow the cache, and are multiplied where they lie."""
 
 
 class DotReadout(Readout):
@@ -138,8 +141,13 @@ def _pairs(samples: Samples) -> Tensor:
 
 
 def _dots(h: Tensor, samples: Samples) -> Tensor:
-    one, other = (h.index_select(0, end) for end in _pairs(samples))
-    return F.pad((one * other).sum(dim=1, keepdim=True), (1, 0))
+    one, other = _pairs(samples)
+    if len(one) > GATHERED:
+        layout, order = Layout.sort(one, other, len(h), len(h))
+        dots = h.new_empty(len(order)).index_copy(0, order, layout.dots(h, h))
+    else:
+        dots = (h.index_select(0, one) * h.index_select(0, other)).sum(dim=1)
+    return F.pad(dots.unsqueeze(1), (1, 0))
 
 
 def _non_edges(graph: Graph, draws: int) -> Tensor:

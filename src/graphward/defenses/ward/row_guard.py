@@ -17,8 +17,6 @@ from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
 
 MIN_CONNECTED = 100
-EDGES = 1 << 19
-"""At a time."""
 LIKENESS = 0.7
 """The cosine to a trigger that was found above which a row counts as another."""
 BEYOND = 1.25
@@ -128,18 +126,15 @@ class RowGuard(Guard):
         (source, target), (strengths, pulls, known) = graph.edge_index, reading
         # A hub is costly to fake and to lose, so it is silenced only if it is alien.
         limits = self.limits.where(graph.degree.unsqueeze(1) <= MAX_PIECE, self.bounds)
-        silenced = (known | (strengths > limits).any(dim=1))[source]
+        silenced = (known | (strengths > limits).any(dim=1)).index_select(0, source)
         if self.sure < 0:
             return silenced, torch.zeros_like(graph.degree)
         loose = dead_ends(graph, self.piece)
-        sums, voices, heard = pulls.clone(), torch.ones_like(graph.ids), ~(silenced | loose)
-        for ends, own in zip(graph.edge_index.split(EDGES, dim=1), heard.split(EDGES), strict=True):
-            source, target = ends[:, own]
-            sums.index_add_(0, target, pulls.index_select(0, source))
-            voices += target.bincount(minlength=graph.nodes)
-        best = sums.topk(2, dim=1).values
+        heard = (~(silenced | loose)).float()
+        voices = heard.new_ones(graph.nodes).index_add_(0, target, heard)
+        best = (pulls + graph.edges.weighing(heard) @ pulls).topk(2, dim=1).values
         sureness = (best[:, 0] - best[:, 1]) / voices.sqrt()
-        return silenced | (loose & (sureness >= self.sure)[graph.edge_index[1]]), sureness
+        return silenced | (loose & (sureness >= self.sure).index_select(0, target)), sureness
 
     def _alien(self, reading: Reading) -> Tensor:
         return reading.known | (reading.strengths > self.bounds).any(dim=1)

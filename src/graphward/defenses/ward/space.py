@@ -51,12 +51,13 @@ class Space(nn.Module):
 
     def measures(self, features: Features, matrix: Tensor) -> tuple[Tensor, Tensor]:
         """`sizes` and `times`, from one pass over the rows."""
-        weight = torch.stack([self.scale.square(), torch.ones_like(self.scale)])
-        linear = torch.cat([self.centre * weight[:1], matrix.T * self.scale]).T
+        weight = self.scale.square().unsqueeze(1)
+        linear = torch.cat([self.centre * weight.T, matrix.T * self.scale]).T
 
         def read(rows: Features) -> Tensor:
-            squares, absolute = rows.mapped(torch.square), rows.mapped(torch.abs)
-            return torch.cat([squares @ weight.T, absolute @ weight[1:].T, rows @ linear], dim=1)
+            squares = rows.mapped(torch.square)
+            sizes = squares @ weight, squares.sums(), rows.mapped(torch.abs).sums()
+            return torch.column_stack([*sizes, rows @ linear])
 
         table, offset = features.streamed(read), self.centre @ linear
         standard, plain, absolute, cross = table[:, : SIZES + 1].T

@@ -14,7 +14,8 @@ MAX_PIECE = 8
 def neighbours_in(graph: Graph, mask: Tensor) -> Tensor:
     """How many of each node's neighbours the mask holds."""
     source, target = graph.edge_index
-    return torch.bincount(target[mask[source]], minlength=graph.nodes)
+    counts = torch.zeros_like(graph.ids, dtype=torch.int32)
+    return counts.index_add_(0, target, mask.int().index_select(0, source))
 
 
 def beside(graph: Graph, mask: Tensor) -> Tensor:
@@ -31,7 +32,8 @@ def dead_ends(graph: Graph, size: int) -> Tensor:
     """A mask of the edges from a node with so little behind it that it may be a piece of `size`."""
     source, target = graph.edge_index
     busy = graph.degree > size
-    return ~busy[source] & (neighbours_in(graph, busy)[source] == busy[target])
+    behind = neighbours_in(graph, busy).masked_fill_(busy, -1)
+    return behind.index_select(0, source) == busy.index_select(0, target)
 
 
 def shapes(graph: Graph) -> Tensor:
