@@ -28,6 +28,8 @@ CELLS = 12
 @pytest.fixture(scope="module")
 def start():
     started = []
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(*arguments, cwd=None):
         started.append(
@@ -42,6 +44,7 @@ def start():
         return started[-1]
 
     yield start
+    signal.signal(signal.SIGINT, inherited)
     for process in started:
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
