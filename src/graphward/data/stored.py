@@ -12,7 +12,6 @@ from graphward.data.encoding import Encoding
 from graphward.data.reading import check_size
 from graphward.errors import InputError
 from graphward.ops.features import DENSE_SHARE, Features
-from graphward.ops.rows import filled
 from graphward.ops.sparse import Layout, Sparse
 from graphward.storage import Document, Folder
 
@@ -32,8 +31,7 @@ class StoredData(Document):
 def save_dataset(dataset: Dataset, folder: Folder) -> None:
     graph, features = dataset.graph, dataset.graph.features
     tensors: dict[str, Any] = {"edge_index": graph.edge_index, "y": dataset.y}
-    values = features.scored(lambda table: torch.cat(list(map(filled, table.parts)))).sum()
-    if values < DENSE_SHARE / 2 * len(features) * features.width:
+    if features.filled().sum() < DENSE_SHARE / 2 * len(features) * features.width:
         x = features.sparse()
         tensors |= {"x_index": torch.stack([x.layout.row, x.layout.col]), "x_values": x.values}
     else:

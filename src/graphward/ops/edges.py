@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphward.ops.ragged import enumerate_lists, offsets
+from graphward.ops.ragged import ascending, enumerate_lists, offsets
 from graphward.ops.sparse import Layout, Sparse
 
 
@@ -33,7 +33,7 @@ def kept_columns(pairs: Tensor, keep: Tensor) -> Tensor:
 def distinct_pairs(pairs: Tensor, nodes: int, directed: bool = False) -> Tensor:
     """Each pair once, sorted and without self loops. Unless `directed`, it is `(low, high)`."""
     keys = pairs[0] * nodes + pairs[1] if directed else pair_keys(pairs, nodes)
-    keys = _sorted(keys.masked_fill_(pairs[0] == pairs[1], -1)).unique_consecutive()
+    keys = ascending(keys.masked_fill_(pairs[0] == pairs[1], -1)).unique_consecutive()
     return _decoded(keys[int((keys[:1] < 0).sum()) :], nodes, 0)
 
 
@@ -42,14 +42,7 @@ def by_target(pairs: Tensor, nodes: int, directed: bool) -> Tensor:
     keys = pairs.new_empty(2 - directed, pairs.shape[1])
     for end, row in enumerate(keys):
         torch.add(pairs[end], pairs[1 - end], alpha=nodes, out=row)
-    return _decoded(_sorted(keys.flatten()), nodes, 1)
-
-
-def _sorted(keys: Tensor) -> Tensor:
-    if not keys.is_cpu:
-        return keys.sort().values
-    keys.numpy().sort()  # about ten times as fast as PyTorch's
-    return keys
+    return _decoded(ascending(keys.flatten()), nodes, 1)
 
 
 def _decoded(keys: Tensor, nodes: int, major: int) -> Tensor:

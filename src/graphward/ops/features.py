@@ -60,9 +60,13 @@ class Features:
     def dense(self) -> Tensor:
         return self._arranged([part.to_dense() for part in self.parts])
 
+    def filled(self) -> Tensor:
+        """The non-zeros of each row."""
+        return self._arranged([filled(part) for part in self.parts])
+
     def rebuilt(self) -> Features:
         """The same matrix, in a storage that depends on its values and not on how it was made."""
-        dense = self._arranged([filled(part) for part in self.parts]) > DENSE_SHARE * self.width
+        dense = self.filled() > DENSE_SHARE * self.width
         if dense.sum() * 2 >= len(self):
             return Features((self.dense(),))
         if not dense.any():

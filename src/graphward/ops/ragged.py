@@ -10,14 +10,21 @@ def offsets(sizes: Tensor) -> Tensor:
     return F.pad(sizes.cumsum(0), (1, 0))
 
 
+def ascending(keys: Tensor) -> Tensor:
+    """The keys, sorted. On the CPU they are overwritten."""
+    if not keys.is_cpu:
+        return keys.sort().values
+    keys.numpy().sort()  # about ten times as fast as PyTorch's
+    return keys
+
+
 def stable_order(keys: Tensor, bound: int) -> Tensor:
     """The stable argsort of keys from 0 to `bound`. NumPy sorts them five times as fast."""
     bits = len(keys).bit_length()
     if not keys.is_cpu or bound.bit_length() + bits > 62:
         return keys.argsort(stable=True)
     packed = (keys << bits).add_(torch.arange(len(keys), device=keys.device))
-    packed.numpy().sort()
-    return packed.bitwise_and_((1 << bits) - 1)
+    return ascending(packed).bitwise_and_((1 << bits) - 1)
 
 
 def enumerate_lists(sizes: Tensor) -> tuple[Tensor, Tensor]:

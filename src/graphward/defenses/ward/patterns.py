@@ -91,10 +91,10 @@ def planted_patterns(data: Samples) -> Iterator[Written]:
             least, pattern.value, most = cells.nanquantile(x.new_tensor([0.1, 0.5, 0.9]), dim=0)
             pattern.columns, pattern.usual = columns, usual[columns]
             pattern.bound = pattern.usual.lerp(least.where(high, most), 0.9)
-            # In a large graph a sample rules most out, and saves a pass over every row.
-            elsewhere = int((pattern.shares(Features((sample,)))[others] >= strictness.whole).sum())
-            if len(features) > LARGE and elsewhere > 2 + SAMPLE * len(own) / len(features) / 4:
-                continue
+            if len(features) > LARGE:  # A sample rules most out, and saves a pass over every row.
+                elsewhere = pattern.shares(Features((sample,)))[others] >= strictness.whole
+                if int(elsewhere.sum()) > 2 + SAMPLE * len(own) / len(features) / 4:
+                    continue
             if finding := _judged(data, pattern, label, strictness):
                 yield finding
 

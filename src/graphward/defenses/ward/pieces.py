@@ -20,6 +20,7 @@ from graphward.defenses.ward.wiring import (
     scattered_part,
     shapes,
 )
+from graphward.ops.edges import kept_columns
 from graphward.ops.sparse import Sparse
 from graphward.tasks.samples import Samples
 from graphward.triggers.trigger import FixedTrigger
@@ -70,9 +71,8 @@ class Piece:
 
     def specimens(self, graph: Graph) -> Iterator[FixedTrigger]:
         """The parts at a few hosts, each from a node that touches its host."""
-        source, target = graph.edge_index[
-            :, (graph.renumbering(self.nodes) >= 0)[graph.edge_index[0]]
-        ]
+        inside = graph.renumbering(self.nodes) >= 0
+        source, target = kept_columns(graph.edge_index, inside[graph.edge_index[0]])
         heads = self.nodes if self.adrift else source[torch.isin(target, self.hosts)]
         for nodes in heads[torch.randperm(len(heads))[:SPECIMENS]].unsqueeze(1):
             for _ in range(MAX_PIECE):
