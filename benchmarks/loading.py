@@ -5,10 +5,6 @@ repeats and builds the graph and its features. Each turn is a fresh process.
 """
 
 import argparse
-import resource
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -18,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from benchmarks.apart import apart
 from benchmarks.speed import TURNS, table
 from benchmarks.tables import write_rows
 from graphward.data.sources import locate
@@ -37,25 +34,22 @@ def pyarrow_alone(path):
     as_text = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(["source", "target"], "string"))
     source, target = pyarrow.csv.read_csv(path, convert_options=as_text).columns
     encoded = pa.chunked_array(source.chunks + target.chunks).dictionary_encode()
-    return encoded.combine_chunks().indices.to_numpy()
+    encoded.combine_chunks().indices.to_numpy()
 
 
 def graphward(path):
-    return locate(path, {})
+    locate(path, {})
 
 
 def cost(reader, path):
     """Seconds, and the megabytes by which the process's peak memory grew."""
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.perf_counter()
-    reader(path)
-    seconds = time.perf_counter() - start
-    return seconds, (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    spent = apart(reader, path)
+    return spent.seconds, (spent.peak - spent.idle) * 1e9 / 2**20
 
 
-def row(pool, path, edges, prefix):
-    pool.submit(write_edges, path, edges, prefix).result()
-    readers = (pyarrow_alone, graphward)
-    turns = [[pool.submit(cost, each, path).result() for each in readers] for _ in range(TURNS)]
+def row(path, edges, prefix):
+    apart(write_edges, path, edges, prefix)
+    turns = [[cost(each, path) for each in (pyarrow_alone, graphward)] for _ in range(TURNS)]
     (theirs, _), (ours, memory) = (
         map(median, zip(*side, strict=True)) for side in zip(*turns, strict=True)
     )
@@ -72,13 +66,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--save", action="store_true")
     save = parser.parse_args().save
-    with (
-        TemporaryDirectory() as folder,
-        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
-    ):
-        measured = [
-            row(pool, Path(folder) / "e.csv", n, prefix) for prefix in ("", "u") for n in SIZES
-        ]
+    with TemporaryDirectory() as folder:
+        measured = [row(Path(folder) / "e.csv", n, prefix) for prefix in ("", "u") for n in SIZES]
     print(table(measured))
     if save:
         write_rows("loading", measured)

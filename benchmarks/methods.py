@@ -6,7 +6,6 @@ that another row has cached. `--save` replaces the measured rows among those for
 """
 
 import argparse
-import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,6 +16,7 @@ import torch
 
 import graphward as gw
 from benchmarks import plain_pyg
+from benchmarks.apart import peak_memory
 from benchmarks.tables import markdown, read_rows, write_rows
 from graphward.attacks import ATTACKS
 from graphward.defenses import DEFENSES
@@ -102,9 +102,7 @@ def _inherit(work):
 def _measure():
     start = time.process_time()
     _measure.work()
-    seconds = time.process_time() - start
-    unit = 1 if sys.platform == "darwin" else 1024
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    return time.process_time() - start, peak_memory()
 
 
 def rows(chosen):
