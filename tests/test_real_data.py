@@ -21,6 +21,10 @@ def test_ba_logic_on_nodes(data, budget, model):
     assert found["accuracy"] > max(0.8, found["accuracy_clean_model"] - 0.03)
 
 
+def test_ba_logic_with_an_attending_surrogate():
+    assert means("pubmed", "ba-logic", "gcn", surrogate="gat")["asr"] > 0.6
+
+
 def test_ba_logic_on_coras_links():
     found = means("cora", "ba-logic", task="link")
     assert found["asr"] > 0.9

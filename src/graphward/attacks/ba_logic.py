@@ -10,7 +10,7 @@ from torch import Tensor
 
 from graphward.attacks.attack import Attack, Poisoning
 from graphward.models.model import Model
-from graphward.scores.saliency import Score, saliency
+from graphward.scores.saliency import Score, trainable_saliency
 from graphward.training.trainer import cross_entropy
 from graphward.triggers.access import Access
 from graphward.triggers.bilevel import BilevelSettings, train_generator
@@ -28,7 +28,8 @@ class BaLogic(Attack, BilevelSettings):
         "Follows the paper. Sums over all nodes are means over a sample; the generator adds a"
         " residual to the host's row and obeys the norm limit; the score in Equation 6 and the"
         " weight of Equation 8 are ours, as the paper leaves them open. In the training data the"
-        " node next to the host is a copy of it, which the paper does not do (see `relay`)."
+        " node next to the host is a copy of it, which the paper does not do (see `relay`). A GAT"
+        " surrogate's attention counts as constant in Equation 6, or the attack fails."
     )
     task_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "graph": {"relay": "never"},
@@ -61,7 +62,7 @@ class BaLogic(Attack, BilevelSettings):
         triggered = batch.fill(pattern)
         loss = self.similarity_weight * similarity_loss(batch, pattern)
         if self.logic_weight:
-            logits, importance = saliency(surrogate, triggered, self.score, differentiable=True)
+            logits, importance = trainable_saliency(surrogate, triggered, self.score)
             hinge = logic_loss(batch, importance, self.margin)
             hinges.append(hinge.detach())
             loss = loss + self.logic_weight * hinge.mean()

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from graphward.data.graph import Graph
 from graphward.errors import InputError
-from graphward.models.model import Model
+from graphward.models.model import Model, Tap
 from graphward.tasks.samples import Samples
 
 Output = Literal["logits", "probabilities"]
@@ -63,6 +63,12 @@ class Adapter(Model):
 
     def hidden_layers(self) -> list[nn.Module]:
         return self.on_nodes if self.per_graph else self.on_nodes[:-1]
+
+    def attention_taps(self) -> list[Tap]:
+        from torch_geometric.nn import GATConv, GATv2Conv
+
+        attending = [each for each in self.convolutions() if isinstance(each, GATConv | GATv2Conv)]
+        return [layer.register_edge_update_forward_hook for layer in attending]
 
     def explore(self, probe: Samples) -> None:
         """Find out what it offers. A layer behind a pooling sees other nodes and edges."""

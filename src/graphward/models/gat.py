@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from pydantic import PositiveInt, model_validator
 from torch import Tensor, nn
 
+from graphward.models.model import Attention
 from graphward.models.network import Layer, Layered, glorot
 from graphward.ops.block import Block
 
@@ -19,13 +20,14 @@ class GATLayer(Layer):
         self.source = glorot(heads, outputs // heads)
         self.target = glorot(heads, outputs // heads)
         self.bias = nn.Parameter(torch.zeros(outputs))
+        self.attention = Attention()
 
     def mix(self, z: Tensor, block: Block) -> Tensor:
         # One block-diagonal product scores every node, as source and as target, for every head.
         own_head = torch.eye(self.heads, device=z.device).unsqueeze(2)
-        attention = (torch.stack([self.source, self.target]).unsqueeze(1) * own_head).flatten(2)
-        per_end = F.linear(z, attention.flatten(0, 1)).view(-1, self.heads)
-        scores = F.leaky_relu(block.routes.ends @ per_end, 0.2)
+        scorers = (torch.stack([self.source, self.target]).unsqueeze(1) * own_head).flatten(2)
+        per_end = F.linear(z, scorers.flatten(0, 1)).view(-1, self.heads)
+        scores = self.attention(F.leaky_relu(block.routes.ends @ per_end, 0.2))
         return block.attend(scores, z.view(len(z), self.heads, -1)).flatten(1) + self.bias
 
 

@@ -1,17 +1,24 @@
 """What a method may ask of a model, whoever wrote it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import ClassVar, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.utils.hooks import RemovableHandle
 
 from graphward.catalogue import Entry
 from graphward.ops.features import Features
 from graphward.tasks.samples import Samples
 
 Role = Literal["surrogate", "defended"]
+type Tap = Callable[[Callable[..., Tensor]], RemovableHandle]
+"""Registers a forward hook."""
+
+
+class Attention(nn.Identity):
+    """Marks the scores that decide how much each message counts."""
 
 
 class Estimate(NamedTuple):
@@ -86,6 +93,10 @@ class Model(Predictor):
     def hidden_layers(self) -> list[nn.Module]:
         """The modules that put out node embeddings, in order: by default its first `ModuleList`."""
         return next((list(each) for each in self.modules() if isinstance(each, nn.ModuleList)), [])
+
+    def attention_taps(self) -> list[Tap]:
+        """Where each layer's attention can be hooked."""
+        return [m.register_forward_hook for m in self.modules() if isinstance(m, Attention)]
 
     def forward(self, samples: Samples) -> Tensor:
         return self.classify(self.project(samples.graph.features), samples)

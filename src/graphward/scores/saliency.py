@@ -1,5 +1,6 @@
 """Sensitivity analysis: Equation 6 of the Ba-Logic paper, for many samples in one pass."""
 
+from contextlib import ExitStack
 from typing import Literal, NamedTuple
 
 import torch
@@ -41,3 +42,19 @@ def saliency(model: Model, copies: Samples, score: Score, differentiable: bool =
         # The floor keeps the root's derivative finite at nodes that the score does not reach.
         squares = model.squared_feature_norms(gradient).clamp_min(1e-30)
         return Saliency(logits, squares.sqrt())
+
+
+def trainable_saliency(model: Model, copies: Samples, score: Score) -> Saliency:
+    """For a loss: differentiable, and with the importances blind to changes of attention.
+
+    A row at the tipping point of a softmax has a huge gradient, whichever class it supports. A
+    generator that is rewarded for such gradients learns to sit there, and its trigger does nothing.
+    """
+    with ExitStack() as hooks:
+        held = [hooks.enter_context(tap(_constant)) for tap in model.attention_taps()]
+        found = saliency(model, copies, score, differentiable=True)
+    return found._replace(logits=model(copies)) if held else found
+
+
+def _constant(layer: object, inputs: object, output: Tensor) -> Tensor:
+    return output.detach()
