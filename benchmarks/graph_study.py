@@ -12,7 +12,6 @@ DATA = {
 VICTIMS = {"GCN": {"model": "gcn"}, "GIN": {"model": "gin"}}
 ATTACKS = {f"`{name}`": {"attack": name} for name in ("gba", "mia", "gta")}
 TWO_ATTACKS = {name: ATTACKS[name] for name in ("`gba`", "`gta`")}
-PAPER_SIZE = {"model.hidden": 256, "train.epochs": 300}
 GSD = {"defense": "gsd-bd"}
 LITERAL = {
     "defense.heads": "shared",
@@ -153,15 +152,6 @@ GRAPH = {
             **{", ".join(k): Column("excess_removed", (run,)) for k, run in RIVAL_CASES.items()},
             **{f"`{m}`": under(RIVAL_CASES.values(), m) for m in ("cad", "target_recall")},
         },
-        SEEDS,
-    ),
-}
-
-WIDE = {
-    "graph-wide": Table(
-        (*CASE_HEADINGS, "Paper's ADR"),
-        beside_paper(crossed({"AIDS": DATA["AIDS"] | PAPER_SIZE}, VICTIMS, TWO_ATTACKS), "adr_all"),
-        metrics("accuracy_clean_model", "asr_undefended") | GSD_COLUMNS,
         SEEDS,
     ),
 }

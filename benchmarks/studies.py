@@ -20,7 +20,6 @@ from benchmarks.tables import name, read_rows, write_rows
 STUDIES = {
     "node": node_study.TABLES,
     "graph": graph_study.GRAPH,
-    "wide": graph_study.WIDE,
     "link": graph_study.LINK,
     "ward": ward_study.TABLES,
 }
