@@ -40,12 +40,11 @@ PLAN = [
     (ba_logic([5]), {"dataset": ["chameleon", "squirrel"]}),
     (ba_logic([7, 14]), {"dataset": "pubmed"}),
     (ba_logic(figures=[10]), {"dataset": "pubmed", "model": "gcn", "attack": LEADERS}),
-    (gsd_bd([3, 4, 6], [5, 6, 7, 8]), {"dataset": "aids", "model": "gcn"}),
-    (gsd_bd(figures=[4]), {"dataset": "aids", "model": "gcn", "budget": [0.01, 0.05, 0.2]}),
+    (gsd_bd([3, 4, 6], [4, 5, 6, 7, 8]), {"dataset": "aids", "model": "gcn"}),
     (gsd_bd([3, 4, 6]), {"dataset": "proteins", "model": "gcn"}),
+    (["matrix/node", "matrix/graph", "matrix/link"], {}),
     (gsd_bd([3, 5, 6]), {"dataset": "aids", "model": "gin"}),
     (gsd_bd([3, 5, 6]), {"dataset": "proteins", "model": "gin"}),
-    (["matrix/node", "matrix/graph", "matrix/link"], {}),
 ]
 """Presets that share their poisonings, and the part of them to measure."""
 
