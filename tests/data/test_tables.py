@@ -71,6 +71,7 @@ RESAVED = {
     "a padded title": lambda text: "Title" + "," * text.split()[0].count(",") + "\n" + text,
     "a separator line": lambda text: "sep=;\n" + european(text),
     "comments": lambda text: "# made, by, us, today, yes\n" + text + "# end\n",
+    "a padded comment": lambda text: text + "#" + "," * text.split()[0].count(",") + "\n",
     "blank rows": lambda text: text.replace("\n", "\n\n", 2) + "  \n,,,\n",
     "other names": lambda text: text.split()[0].upper().replace(",", " , ") + "\n" + body(text),
     "a category in capitals": lambda text: text.replace("0.5,red", "0.5,RED"),
@@ -103,6 +104,11 @@ def test_a_first_row_that_joins_two_nodes_is_an_edge():
 def test_a_space_separated_list_with_comments():
     data = load("# Nodes: 3\n# FromNodeId ToNodeId\n 1   20\n# later\n20  3 \n", None)
     assert pairs(data) == {("1", "20"), ("20", "1"), ("20", "3"), ("3", "20")}
+
+
+def test_a_cell_that_is_just_a_hash_is_no_comment():
+    assert ("#", "b") in pairs(load("source,target\na,b\n#,b\n", None))
+    assert contents(load(nodes=NODES.replace("id,", "#,"), id="#")) == contents(load())
 
 
 def test_parquet_gives_the_same_as_csv():

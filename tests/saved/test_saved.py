@@ -27,7 +27,8 @@ FORMAT_1 = Path(__file__).parent / "format-1"
 NAMES = st.text(
     st.characters(categories=["L", "N", "P", "S"], include_characters=' ,;"'), min_size=1
 )
-IDS = st.lists(NAMES.map(str.strip).filter(bool), min_size=40, max_size=40, unique=True)
+ID = NAMES.map(str.strip).filter(lambda name: name and not name.startswith("# "))  # a comment
+IDS = st.lists(ID, min_size=40, max_size=40, unique=True)
 
 
 def people():

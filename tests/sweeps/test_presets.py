@@ -95,7 +95,8 @@ def test_every_experiment_of_both_papers_is_a_preset():
 def test_a_matrix_has_every_attack_and_defense_of_its_task(task):
     found = requests(f"matrix/{task}")
     for axis, catalogue in (("attack", ATTACKS), ("defense", DEFENSES)):
-        assert values(found, axis) == {"none", *(m.name for m in catalogue if task in m.tasks)}
+        methods = {request.given[axis] for request in found}
+        assert methods == {"none", *(m.name for m in catalogue if task in m.tasks)}
 
 
 @every_preset

@@ -81,7 +81,7 @@ def _read_delimited(path: Path, reading: Reading, tiebreak: layout.Tiebreak, ids
     columns, numbers, length = _parse(path, text, separator, len(top.cells), top.line)
     names = [cell if header else "" for cell in top.cells]
     places = _places(path, names)
-    if (used := _used_rows(columns)).false_count:
+    if (used := _used_rows(columns, separator)).false_count:
         columns = [column.filter(used) for column in columns]
         numbers = np.asarray(numbers)[used.to_numpy(zero_copy_only=False)]
     columns, numbers = [column[int(header) :] for column in columns], numbers[header:]
@@ -138,13 +138,14 @@ def _parse(
     return columns, np.delete(numbers, passed) if passed else numbers, numbers.stop - 1
 
 
-def _used_rows(columns: list[Any]) -> Any:
-    """A mask of the rows that are neither blank nor comments."""
-    used = pc.not_equal(columns[0], "")
+def _used_rows(columns: list[Any], separator: str) -> Any:
+    """A mask of the rows that are neither blank nor comments. In `#,5` the `#` is a value."""
+    used = pc.and_(pc.not_equal(columns[0], ""), pc.not_equal(columns[0], "#"))
     for column in columns[1:] if used.false_count else []:
         used = pc.or_(used, pc.not_equal(column, ""))
     if pc.any(pc.starts_with(columns[0], "#")).as_py():
-        used = pc.and_not(used, pc.match_substring_regex(columns[0], r"^#(\s|$)"))
+        comment = r"^#(\s|$)" if separator.isspace() else r"^#\s"
+        used = pc.and_not(used, pc.match_substring_regex(columns[0], comment))
     return used
 
 
